@@ -1,0 +1,22 @@
+"""Rank neural architectures from a few hundred trained ones."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from perfhd.base import load
+    from perfhd.bayes import BayesHD
+    from perfhd.errors import InputError
+    from perfhd.hdc import PerfHD
+
+__all__ = ["BayesHD", "InputError", "PerfHD", "load"]
+__version__ = "0.1.0"
+
+_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "load": "base"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `perfhd --help` does not wait for PyTorch.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'perfhd' has no attribute {name!r}")
+    return getattr(import_module(f"perfhd.{_HOMES[name]}"), name)

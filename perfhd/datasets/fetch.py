@@ -1,0 +1,61 @@
+"""Finding a published data file, or downloading it, and checking that it is the very file we pinned."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfhd.errors import InputError
+
+TIMEOUT_SECONDS = 10
+
+_CHECKOUT_DATA = Path(__file__).parents[2] / "data"
+
+
+class DataUnavailable(InputError):
+    """A data set is not on this machine, and could not be downloaded."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file at a fixed address."""
+
+    url: str
+    sha256: str
+
+    @classmethod
+    def on_github(cls, repository: str, commit: str, path: str, sha256: str) -> "Source":
+        """A file of one commit in a public repository."""
+        return cls(f"https://raw.githubusercontent.com/{repository}/{commit}/{path}", sha256)
+
+    @property
+    def name(self) -> str:
+        """The file's name."""
+        return self.url.rsplit("/", 1)[1]
+
+
+def download_folder() -> Path:
+    """`data/` in a checkout, and otherwise a folder in the user's cache."""
+    import pooch
+
+    return _CHECKOUT_DATA if (_CHECKOUT_DATA / "reported").is_dir() else pooch.os_cache("perfhd") / "data"
+
+
+def fetch(source: Source) -> Path:
+    """The file, from PERFHD_DATA, the download folder or its address, in that order. PERFHD_OFFLINE=1 stops at two."""
+    import pooch
+
+    remedy = f"Download {source.url} into a folder, and set PERFHD_DATA to that folder."
+    for folder in filter(None, (os.environ.get("PERFHD_DATA"), download_folder())):
+        if (path := Path(folder).expanduser() / source.name).is_file():
+            if hashlib.sha256(path.read_bytes()).hexdigest() != source.sha256:
+                raise InputError(f"{path} is not the published file: its SHA-256 differs. Remove it. {remedy}")
+            return path
+    if os.environ.get("PERFHD_OFFLINE", "0") not in ("", "0"):
+        raise DataUnavailable(f"{source.name} is not on this machine, and PERFHD_OFFLINE forbids a download. {remedy}")
+    try:
+        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+        return Path(pooch.retrieve(source.url, source.sha256, source.name, download_folder(), downloader=downloader))
+    except (OSError, ValueError) as error:  # the network, or the checksum
+        cause = "its SHA-256 differs" if isinstance(error, ValueError) else type(error).__name__
+        raise DataUnavailable(f"{source.name} could not be downloaded ({cause}). {remedy}") from error

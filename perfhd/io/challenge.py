@@ -1,0 +1,79 @@
+"""The challenge's JSON: {"arch1": {"cplfw_rank": 9, ..., "arch": "l2311..."}, ...}, where rank 0 is best."""
+
+import json
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from perfhd import vit
+from perfhd.errors import InputError
+from perfhd.files import StrPath, atomic
+
+
+def read_training(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """X and y, indexed by entry. y holds the negated ranks, so that higher is better; null is an unknown result."""
+    entries = _entries(path)
+    X = _architectures(path, entries)
+    keys = list(dict.fromkeys(key for entry in entries.values() for key in entry if key.endswith("_rank")))
+    if not keys:
+        raise InputError(f'{path} has no results. Give each entry a rank per task, such as "sop_rank": 12.')
+    for name, entry in entries.items():
+        for key in keys:
+            if key not in entry:
+                raise InputError(f"{path}: entry {name} lacks {key}. Give its rank, or null if it is unknown.")
+            if entry[key] is not None and not (type(entry[key]) in (int, float) and math.isfinite(entry[key])):
+                raise InputError(f"{path}: entry {name} has {key} = {entry[key]!r:.60}. A rank is a number.")
+    y = {key.removesuffix("_rank"): [entry[key] for entry in entries.values()] for key in keys}
+    return X, 0 - pd.DataFrame(y, index=X.index, dtype=float)
+
+
+def read_candidates(path: StrPath) -> pd.DataFrame:
+    """X, indexed by entry. Any ranks in the file are passed over."""
+    return _architectures(path, _entries(path))
+
+
+def write_submission(path: StrPath, X: pd.DataFrame, ranking: pd.DataFrame) -> None:
+    """Write each architecture with its rank per task. Entries are named by X's index, or arch1, arch2, ..."""
+    named = pd.api.types.is_string_dtype(X.index) and X.index.is_unique
+    entries = ranking.add_suffix("_rank").assign(arch=vit.encode(X))
+    entries.index = X.index if named else [f"arch{row}" for row in range(1, len(X) + 1)]
+    with atomic(path) as scratch:
+        entries.to_json(scratch, orient="index")
+
+
+def _entries(path: StrPath) -> dict[str, dict[str, Any]]:
+    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(f"{path} has the key {key!r} twice in one object. Rename or remove one.")
+        return found
+
+    try:
+        entries = json.loads(Path(path).read_bytes(), object_pairs_hook=distinct)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except json.JSONDecodeError as error:
+        before = error.doc[: max(0, error.doc.rfind("{", 0, error.pos))].rsplit('"', 2)
+        place = f"in or after entry {before[1]:.60}" if len(before) == 3 else "before its first entry"
+        raise InputError(
+            f"{path} is cut short or is not JSON, {place} (line {error.lineno}, column {error.colno}: {error.msg}). "
+            "Download or save it again."
+        ) from error
+    except (UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not the challenge's JSON. Save it again as UTF-8.") from error
+    if not isinstance(entries, dict) or not entries:
+        raise InputError(f'{path} has no entries. Write one object: {{"arch1": {{"arch": "l2311..."}}, ...}}.')
+    for name, entry in entries.items():
+        if not isinstance(entry, dict) or "arch" not in entry:
+            raise InputError(f'{path}: entry {name} has no architecture. Give it an "arch" string.')
+    return entries
+
+
+def _architectures(path: StrPath, entries: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    try:
+        return vit.decode([entry["arch"] for entry in entries.values()], entries)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,0 +1,185 @@
+"""The CPU scorer: it bundles, caps and scores a block of dimensions in registers, and never stores a candidate.
+
+The arithmetic is in whole numbers, so the scores are the same for any batch, thread count or processor.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from perfhd.hdc.encodings import Codebook
+from perfhd.hdc.simd import WIDTH, add, clip, dot, load, store
+
+FusedSquash = Literal["cap", "sign"]
+
+CHUNK_ROWS = 8_192
+MERGED_ROWS = 640  # blocks of pre-added items that a core's second-level cache can hold
+
+
+def blocks(rows: np.ndarray) -> np.ndarray:
+    """Integer vectors (n, dim) as (n_blocks, n, WIDTH), padded with zeros and aligned to the cache's lines."""
+    whole, rest = divmod(rows.shape[1], WIDTH)
+    out = _aligned(-(-rows.shape[1] // WIDTH) * len(rows)).reshape(-1, len(rows), WIDTH)
+    out[:whole] = rows[:, : whole * WIDTH].reshape(len(rows), whole, WIDTH).swapaxes(0, 1)
+    out[whole:, :, :rest] = rows[:, whole * WIDTH :]
+    return out
+
+
+class Scorer:
+    """Cosines with fixed probes (n_probes, dim), which are rounded to about 13 bits."""
+
+    def __init__(self, book: Codebook, probes: Tensor, squash: FusedSquash = "cap") -> None:
+        self.table, self.limit = blocks(book.integers.numpy()), _limit(book, squash)
+        sizes = torch.nn.functional.pad(probes.abs(), (0, -probes.shape[1] % WIDTH)).reshape(len(probes), -1, WIDTH)
+        # As fine as 16 bits allow, and as 32 bits allow for a block's inner product.
+        heaviest = sizes.sum(dim=2, dtype=torch.float64).amax(dim=1) / ((2**31 - 1) / book.steps - WIDTH)
+        step = torch.maximum(sizes.amax(dim=(1, 2)) / (2**15 - 1), heaviest.float()).clamp(min=1e-30)
+        rounded = (probes / step[:, None]).round()
+        self.lengths = torch.linalg.vector_norm(rounded, dim=1, dtype=torch.float64).numpy()
+        self.probes = blocks(rounded.short().numpy())
+
+    def __call__(self, tokens: Tensor) -> np.ndarray:
+        """(n_archs, n_probes)."""
+        members, merged = _merge_slots(tokens.numpy())
+        # Sorted, consecutive candidates share their first rows, which then stay in the nearest cache.
+        order = np.lexsort(merged.T[2::-1])
+        scores = np.empty((len(tokens), len(self.lengths)))
+
+        def score(rows: np.ndarray) -> None:
+            sums = np.zeros((len(rows), 1 + len(self.lengths)), dtype=np.int64)
+            _score(self.table, members, merged[rows], self.limit, self.probes, _aligned(len(members)), sums)
+            scores[rows] = sums[:, 1:] / np.maximum(np.sqrt(sums[:, :1]) * self.lengths, 1)
+
+        n_threads = min(torch.get_num_threads(), -(-len(tokens) // 64))
+        _in_threads(score, np.array_split(order, n_threads * -(-len(tokens) // (n_threads * CHUNK_ROWS))))
+        return scores
+
+
+def inner_products(tokens: Tensor, book: Codebook, squash: FusedSquash = "cap") -> Tensor:
+    """VVᵀ (n_archs, n_archs), exactly."""
+    table, limit, n = blocks(book.integers.numpy()), _limit(book, squash), len(tokens)
+
+    def lower_half(part: np.ndarray) -> np.ndarray:
+        sums = np.zeros((n, n), dtype=np.int64)
+        _inner_products(part, tokens.numpy(), limit, _aligned(n), sums)
+        return sums
+
+    n_threads = min(torch.get_num_threads(), max(1, 2**27 // n**2))  # each has a matrix of its own
+    lower = torch.from_numpy(sum(_in_threads(lower_half, np.array_split(table, n_threads))) / limit**2).tril_()
+    return lower + lower.tril(-1).T
+
+
+def weighted_sum(tokens: Tensor, book: Codebook, weights: Tensor, squash: FusedSquash = "cap") -> Tensor:
+    """Eq. 1 for weights (n_archs, n_tasks): (n_tasks, dim)."""
+    table, limit = blocks(book.integers.numpy()), _limit(book, squash)
+    scaled = (weights / limit).float().contiguous().numpy()
+    sums = np.zeros((len(table), weights.shape[1], WIDTH), dtype=np.float32)
+    parts = zip(*(np.array_split(array, torch.get_num_threads()) for array in (table, sums)), strict=True)
+    _in_threads(lambda part: _weighted_sum(part[0], tokens.numpy(), limit, scaled, _aligned(1), part[1]), parts)
+    return torch.from_numpy(sums.swapaxes(0, 1).reshape(weights.shape[1], -1)[:, : book.integers.shape[1]].copy())
+
+
+@numba.njit(inline="always")
+def _bundle(items: np.ndarray, tokens: np.ndarray, row: int) -> Any:
+    total = load(items, tokens[row, 0])
+    for slot in range(1, tokens.shape[1]):
+        total = add(total, load(items, tokens[row, slot]))
+    return total
+
+
+@numba.njit(nogil=True, cache=True)
+def _score(
+    table: np.ndarray,
+    members: np.ndarray,
+    tokens: np.ndarray,
+    limit: int,
+    probes: np.ndarray,
+    merged: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for b in range(len(table)):
+        items, targets = table[b], probes[b]
+        for row in range(len(members)):
+            store(merged, row, _bundle(items, members, row))
+        for row in range(len(tokens)):
+            vector = clip(_bundle(merged, tokens, row), limit)
+            sums[row, 0] += dot(vector, vector)
+            for probe in range(len(targets)):
+                sums[row, 1 + probe] += dot(vector, load(targets, probe))
+
+
+@numba.njit(nogil=True, cache=True)
+def _inner_products(table: np.ndarray, tokens: np.ndarray, limit: int, vectors: np.ndarray, sums: np.ndarray) -> None:
+    for items in table:
+        for row in range(len(tokens)):
+            store(vectors, row, clip(_bundle(items, tokens, row), limit))
+        for start in range(0, len(tokens), 24):  # so many blocks stay in the nearest cache
+            for row in range(start, len(tokens)):
+                vector = load(vectors, row)
+                for other in range(start, min(start + 24, row + 1)):
+                    sums[row, other] += dot(vector, load(vectors, other))
+
+
+@numba.njit(nogil=True, cache=True)
+def _weighted_sum(
+    table: np.ndarray, tokens: np.ndarray, limit: int, weights: np.ndarray, vector: np.ndarray, sums: np.ndarray
+) -> None:
+    floats = np.empty(WIDTH, dtype=np.float32)
+    for b in range(len(table)):
+        items = table[b]
+        for row in range(len(tokens)):
+            store(vector, 0, clip(_bundle(items, tokens, row), limit))
+            for d in range(WIDTH):
+                floats[d] = vector[0, d]
+            for task in range(weights.shape[1]):
+                weight = weights[row, task]
+                for d in range(WIDTH):
+                    sums[b, task, d] += weight * floats[d]
+
+
+def _merge_slots(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join neighbouring slots, so that a candidate adds a few pre-added rows in place of many items.
+
+    Returns the items of each pre-added row (n_rows, width), and the new tokens (n_archs, n_groups).
+    """
+    columns = np.ascontiguousarray(tokens.T)
+    firsts = np.where(columns > 0, columns, columns.max() + 1).min(axis=1) - 1
+    states = (columns - firsts[:, None]).clip(0)  # 0 for an absent layer
+    n_states = states.max(axis=1) + 1
+    seen = np.array([np.count_nonzero(np.bincount(column)) for column in states], dtype=float)
+    width = 1
+    for wider in range(2, 7):
+        n_rows = np.multiply.reduceat(seen, np.arange(0, len(seen), wider)).sum()
+        if n_rows <= 1.5 * MERGED_ROWS and n_rows * wider <= len(tokens):  # 1.5: not every combination occurs
+            width = wider
+    members, merged, n_rows = [], [], 0
+    for start in range(0, len(columns), width):
+        group = slice(start, start + width)
+        codes = np.ravel_multi_index(tuple(states[group]), n_states[group])
+        found, inverse = np.unique(codes, return_inverse=True)
+        example = np.empty(len(found), dtype=int)
+        example[inverse] = np.arange(len(codes))
+        members.append(np.pad(tokens[example, group], ((0, 0), (0, width - len(columns[group])))))
+        merged.append(n_rows + inverse)
+        n_rows += len(found)
+    return np.concatenate(members), np.stack(merged, axis=1, dtype=np.int32)
+
+
+def _limit(book: Codebook, squash: FusedSquash) -> int:
+    """Where the integers are cut off. Cut at ±1, they are their own signs."""
+    return book.steps if squash == "cap" else 1
+
+
+def _aligned(n_rows: int) -> np.ndarray:
+    return torch.zeros(n_rows, WIDTH, dtype=torch.int16).numpy()  # PyTorch aligns to 64 bytes, and NumPy to 16
+
+
+def _in_threads(function: Callable[[Any], Any], parts: Iterable[Any]) -> list[Any]:
+    # Python's threads, since numba's own pool cannot be used again after a fork.
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(pool.map(function, parts))

@@ -1,7 +1,19 @@
-"""The named benchmarks, fetched by checksum, and the simulated one."""
+"""The named benchmarks, fetched by checksum; the simulated one; and the numbers that papers report."""
 
+from perfhd.datasets.benchmarks import load_autoformer, load_nasbench201, load_nasbench_macro
 from perfhd.datasets.fetch import DataUnavailable
+from perfhd.datasets.published import reported
 from perfhd.datasets.simulated import Benchmark, load_simulated, simulate
 from perfhd.datasets.vimer_ufo import load_vimer_ufo
 
-__all__ = ["Benchmark", "DataUnavailable", "load_simulated", "load_vimer_ufo", "simulate"]
+__all__ = [
+    "Benchmark",
+    "DataUnavailable",
+    "load_autoformer",
+    "load_nasbench201",
+    "load_nasbench_macro",
+    "load_simulated",
+    "load_vimer_ufo",
+    "reported",
+    "simulate",
+]

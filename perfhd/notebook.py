@@ -1,0 +1,156 @@
+"""What every notebook starts with: checked parameters, data, and stamped figures and tables."""
+
+import html
+import importlib.metadata
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import Image, Markdown, display
+from matplotlib.figure import Figure
+
+import perfhd
+from perfhd import cache, datasets, parameters, plots, stamps
+from perfhd.errors import check_choice
+from perfhd.files import atomic
+from perfhd.stamps import Stamp
+
+T = TypeVar("T")
+
+_COMMON = ("profile", "data", "figures_dir")
+_PIXELS_PER_POINT = 1.5  # figures are saved at 150 dots an inch and shown at 100
+
+
+def start(namespace: dict[str, Any]) -> "Run":
+    """Check the parameters in a notebook's `globals()`, set the style, and say what is running."""
+    defaults, passed = parameters.read(namespace.get("In", []))
+    namespace.update(passed)
+    profile, data, figures_dir = (namespace[name] for name in _COMMON)
+    check_choice("profile", profile, stamps.PROFILES)
+    check_choice("data", data, ("auto", "real", "simulated"))
+    changed = {name: namespace[name] for name in defaults if name not in _COMMON and namespace[name] != defaults[name]}
+    run = Run(profile, data, _folder(figures_dir), changed)
+    plots.use_style()
+    torch = importlib.metadata.version("torch")
+    versions = f"perfhd {perfhd.__version__}, Python {platform.python_version()}, PyTorch {torch}"
+    _say(f"*The outputs below were made under the profile **{run.settings}** ({versions}).*", profile=run.settings)
+    return run
+
+
+@dataclass
+class Run:
+    """One run of a notebook."""
+
+    profile: str
+    data: str
+    figures_dir: Path
+    changed: dict[str, Any] = field(default_factory=dict)  # the notebook's own parameters that were passed in
+    cache: Path = field(default_factory=cache.default_folder)  # for `evaluation`'s `cache=`
+    loaded: str = "none"  # one of `stamps.DATA`
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the simulation has stood in for any real data. If so, no claim of the papers gets a verdict."""
+        return self.loaded == "simulated"
+
+    @property
+    def settings(self) -> str:
+        """The profile, and what was changed in it."""
+        return ", ".join([self.profile, *(f"{name}={value}" for name, value in self.changed.items())])
+
+    def pick(self, *, quick: T, full: T) -> T:
+        """The value for this run's profile."""
+        return full if self.profile == "full" else quick
+
+    def load(
+        self,
+        loader: Callable[..., Any] = datasets.load_vimer_ufo,
+        *arguments: Any,
+        fallback: Callable[[], Any] = datasets.load_simulated,
+    ) -> Any:
+        """`loader(*arguments)`, or with a notice `fallback()`, after which every result is stamped as simulated."""
+        reason = 'The parameter data is "simulated".'
+        if self.data != "simulated":
+            try:
+                real = loader(*arguments)
+            except datasets.DataUnavailable as error:
+                if self.data == "real":
+                    raise
+                reason = str(error)
+            else:
+                self.loaded = "simulated" if self.simulated else "real"
+                return real
+        self.loaded = "simulated"
+        notice = "The numbers below are no evidence for or against the papers, and the text describes the real data."
+        _say(f"> **Running on simulated data.** {reason} {notice}", simulated=reason)
+        return fallback()
+
+    def figure(
+        self, figure: Figure, name: str, numbers: pd.DataFrame | pd.Series | None = None, *, data: str | None = None
+    ) -> None:
+        """Stamp the figure, show it, and save it as PNG and PDF beside a CSV of its numbers.
+
+        `data` ("simulated", "reported" or "none") is for a figure that does not come from what `load` gave.
+        """
+        stamp = self._stamp(data)
+        color, weight = (plots.RED, "bold") if stamp.data == "simulated" else ("0.45", "normal")
+        figure.text(0.995, -0.005, str(stamp), ha="right", va="top", size=7, color=color, weight=weight)
+        pictures = {kind: plots.render(figure, kind) for kind in ("png", "pdf")}
+        plt.close(figure)
+        width = int.from_bytes(pictures["png"][16:20]) / _PIXELS_PER_POINT  # from the PNG's header
+        display(Image(pictures["png"], width=round(width), alt=name.replace("_", " ")))
+        self._save(name, stamp, numbers, pictures)
+
+    def table(self, table: pd.DataFrame | pd.Series, name: str, *, digits: int = 3, data: str | None = None) -> None:
+        """Show the whole table above its stamp, and save it as CSV. `data` is as for `figure`."""
+        stamp, table = self._stamp(data), pd.DataFrame(table)
+        look: dict[str, Any] = {"float_format": f"{{:z.{digits}f}}".format, "na_rep": ""}
+        with pd.option_context("display.max_colwidth", None):
+            views = {
+                "text/html": f"{table.to_html(border=0, **look)}\n<small>{html.escape(str(stamp))}</small>",
+                "text/plain": f"{table.to_string(**look)}\n{stamp}",
+            }
+        display(views, raw=True)
+        self._save(name, stamp, table, {})
+
+    def _stamp(self, data: str | None) -> Stamp:
+        check_choice("data", data, (None, "simulated", "reported", "none"))
+        return Stamp(self.settings, data or self.loaded)
+
+    def _save(self, name: str, stamp: Stamp, numbers: pd.DataFrame | pd.Series | None, files: dict[str, bytes]) -> None:
+        old = Stamp.of_csv(self.figures_dir / f"{name}.csv")
+        if stamp.is_smaller_than(old) or stamp.imitates(old):
+            _say(f"*Not saved, to keep the {name} already there ({old}). Set `figures_dir` to another folder.*")
+            return
+        for kind, content in (files | {"csv": _csv(numbers, stamp)}).items():
+            with atomic(self.figures_dir / f"{name}.{kind}") as scratch:
+                scratch.write_bytes(content)
+
+
+def _csv(numbers: pd.DataFrame | pd.Series | None, stamp: Stamp) -> bytes:
+    table = pd.DataFrame(numbers)
+    if table.columns.nlevels > 1:
+        table.columns = pd.Index([" ".join(map(str, levels)).strip() for levels in table.columns])
+    if table.empty:  # a diagram has no numbers, but its stamp still needs a row
+        table = table.reindex(range(1))
+    counts_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
+    stamped = table.assign(**dict(zip(stamps.COLUMNS, stamp, strict=True)))
+    return stamped.to_csv(index=not counts_rows, float_format="%.6g", lineterminator="\n").encode()
+
+
+def _folder(figures_dir: str) -> Path:
+    """For "auto", where `perfhd reproduce` would write. JupyterLab starts a kernel inside `notebooks/`."""
+    if figures_dir != "auto":
+        return Path(figures_dir).expanduser().resolve()
+    here = Path.cwd()
+    home = here.parent if here.name == "notebooks" else here
+    return (home if home.name == "reproduction" else home / "reproduction") / "figures"
+
+
+def _say(markdown: str, **facts: str) -> None:
+    """Show a line of text. `perfhd reproduce` reads the facts back from the output's metadata."""
+    display(Markdown(markdown), metadata={"perfhd": facts} if facts else None)

@@ -1,0 +1,166 @@
+"""CSV, TSV, Excel and Parquet files as they are written, with the header found and the rows numbered."""
+
+import csv
+import io
+import sys
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from perfhd.errors import InputError
+from perfhd.files import StrPath
+from perfhd.io.sheet import Sheet
+
+MAX_BYTES = 500_000_000
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 50_000_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+_HEAD = 50  # rows that decide the separator and the header
+
+Table: TypeAlias = StrPath | pd.DataFrame
+Row = Sequence[Any]
+
+
+def suffix(table: Table) -> str:
+    """A file's extension in lower case. A DataFrame has none."""
+    return "" if isinstance(table, pd.DataFrame) else Path(table).suffix.lower()
+
+
+def read_sheet(table: Table, max_rows: int = MAX_ROWS) -> Sheet:
+    """The cells of a table. A file's rows are numbered as a spreadsheet shows them."""
+    if isinstance(table, pd.DataFrame):
+        _check_size("The table", len(table), table.shape[1], max_rows)
+        return _from_frame("The table", table)
+    path = Path(table)
+    readers = {".csv": _read_text, ".tsv": _read_text, ".xlsx": _read_excel, ".parquet": _read_parquet}
+    if suffix(path) not in readers:
+        raise InputError(f"{path} is not a kind of table that perfhd reads. Save it as {', '.join(TABLE_SUFFIXES)}.")
+    try:
+        _check_bytes(path, path.stat().st_size)
+        return readers[suffix(path)](path, max_rows)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+
+
+def _read_text(path: Path, max_rows: int) -> Sheet:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
+    head = list(islice(filter(str.strip, io.StringIO(text[:1_000_000])), _HEAD))
+    separator = max("\t;,", key=lambda separator: _regularity(head, separator))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        # Interned, so that a million rows hold one copy of each choice.
+        return _from_rows(str(path), (tuple(map(sys.intern, row)) for row in reader), max_rows, separator)
+    except csv.Error as error:
+        raise InputError(
+            f"{path} is not valid CSV at or before line {reader.line_num} ({error}). Close or remove any stray quote."
+        ) from error
+
+
+def _regularity(lines: list[str], separator: str) -> int:
+    """How many lines the separator cuts into the same number of cells."""
+    widths = Counter(len(next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))) for line in lines)
+    return max((n_lines for width, n_lines in widths.items() if width > 1), default=0)
+
+
+def _read_excel(path: Path, max_rows: int) -> Sheet:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
+            _check_bytes(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            # Not pandas.read_excel, which turns #DIV/0! into a blank and cannot stop at a limit.
+            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+            sheet.reset_dimensions()
+            return _from_rows(f"{path} (first sheet, {sheet.title!r})", sheet.values, max_rows)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not an Excel workbook. Save it again as .xlsx.") from error
+
+
+def _read_parquet(path: Path, max_rows: int) -> Sheet:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        size = parquet.read_metadata(path)
+        _check_size(str(path), size.num_rows, size.num_columns, max_rows)
+        frame = pd.read_parquet(path)
+    except ArrowException as error:
+        raise InputError(f"{path} is damaged, or is not a Parquet file. Save it again.") from error
+    frame = frame.reset_index(drop=frame.index.names == [None], allow_duplicates=True)
+    return _from_frame(str(path), frame.set_axis(frame.index + 1))
+
+
+def _from_frame(source: str, frame: pd.DataFrame) -> Sheet:
+    for name in frame.select_dtypes(object, exclude="string"):
+        if not all(map(pd.api.types.is_scalar, frame[name].to_numpy().ravel())):
+            raise InputError(f"{source}: column {name!r} holds lists. Give each layer a column: {name}_1, {name}_2.")
+    return Sheet(source, frame.dropna(how="all").rename(columns=lambda name: str(name).strip()))
+
+
+def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str | None = None) -> Sheet:
+    filled = ((number, row) for number, row in enumerate(rows, 1) if any(map(_filled, row)))
+    head = list(islice(filled, _HEAD))
+    if not head:
+        raise InputError(f"{source} is empty. It needs a header, then a row per architecture.")
+    _check_size(source, 0, max(len(row) for _, row in head), max_rows)
+    start = _find_header([row for _, row in head])
+    header = head[start][1]
+    body = dict(islice(chain(head[start + 1 :], filled), min(max_rows, MAX_CELLS // len(header)) + 1))
+    _check_size(source, len(body), max(map(len, [header, *body.values()])), max_rows)
+    if separator:
+        _check_widths(source, header, body)
+    cells = pd.DataFrame(list(body.values()), index=list(body), dtype=object)
+    names = {j: str(name).strip() for j, name in enumerate(header) if _filled(name)}
+    for j in cells.columns.difference(list(names)):
+        if any(map(_filled, cells[j])):
+            names[j] = next(name for k in count(j) if (name := f"Unnamed: {k}") not in names.values())
+    names = dict(sorted(names.items()))
+    cells = cells.reindex(columns=list(names)).set_axis(list(names.values()), axis=1).copy()  # column by column
+    return Sheet(source, cells, separator, header_row=head[start][0])
+
+
+def _filled(cell: Any) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
+def _find_header(rows: list[Row]) -> int:
+    """The first row that spans the table, as a title does not. A saved index has no name, so the first is free."""
+    filled = [{j for j, cell in enumerate(row) if _filled(cell)} for row in rows]
+    counts = Counter(chain.from_iterable(filled))
+    busy = {j for j, n_rows in counts.items() if 2 * n_rows >= max(counts.values())}
+    return next((i for i, used in enumerate(filled) if len(busy & (used | {min(busy)})) >= 0.75 * len(busy)), 0)
+
+
+def _check_widths(source: str, header: Row, body: dict[int, Row]) -> None:
+    """A row with a cell too few or too many would put its values under the wrong names."""
+    needed = max(j for j, name in enumerate(header, 1) if _filled(name))
+    for number, row in body.items():
+        if len(row) < needed or (len(row) > len(header) and any(map(_filled, row[len(header) :]))):
+            raise InputError(
+                f"{source}: row {number}, which starts {row[0]!r:.40}, has {len(row)} cells, but the header has "
+                f"{needed}. Give it one cell per column, blank if need be, or remove it."
+            )
+
+
+def _check_bytes(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise InputError(f"{path} holds {n_bytes:,} bytes; the limit is {MAX_BYTES:,}. Split it.")
+
+
+def _check_size(source: str, n_rows: int, n_columns: int, max_rows: int) -> None:
+    sizes = {"columns": (n_columns, MAX_COLUMNS), "rows": (n_rows, max_rows), "cells": (n_rows * n_columns, MAX_CELLS)}
+    for what, (size, limit) in sizes.items():
+        if size > limit:
+            raise InputError(f"{source} has more than {limit:,} {what}, which is the limit. Use a part of it.")

@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
     from perfhd.errors import InputError
     from perfhd.hdc import PerfHD
+    from perfhd.study import Study
 
-__all__ = ["BayesHD", "InputError", "PerfHD", "load"]
+__all__ = ["BayesHD", "InputError", "PerfHD", "Study", "load"]
 __version__ = "0.1.0"
 
-_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "load": "base"}
+_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "Study": "study", "load": "base"}
 
 
 def __getattr__(name: str) -> Any:

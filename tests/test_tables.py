@@ -104,7 +104,7 @@ def test_words_for_nothing_are_operations_among_names_and_blanks_among_numbers(w
         ("val_loss", np.arange(N) % 3),
         ("top5", np.arange(N) % 3),
         ("testAcc", np.arange(N) % 3),
-        ("rank", np.arange(N) % 3),
+        ("rank", np.arange(N)),
         ("latency, ms", np.arange(N) % 3),
         ("Params (M)", np.arange(N) % 3),
         ("latency_batch_1", np.arange(N) % 3),
@@ -125,6 +125,7 @@ def test_ids_results_and_costs_are_left_out_and_named(name, cells, clean, saved)
         ("loss_fn", np.resize(["ce", "focal"], N)),
         ("activation_name", np.resize(["relu", "gelu"], N)),
         ("params_n_layers_head", np.resize([1, 2], N)),
+        ("d_state", np.resize([16, 32], N)),
         ("top_k", np.resize([1, 2], N)),
         ("dropout", np.linspace(0, 0.5, N)),
         ("blk[0]:heads", np.resize([1, 2], N)),
@@ -135,12 +136,17 @@ def test_choices_with_awkward_names_are_features(name, cells, clean, saved):
     assert name in read_training(saved(clean.assign(**{name: cells})), "accuracy").X
 
 
-def test_varied_numbers_with_an_unknown_name_are_asked_about(clean, saved):
-    path = saved(clean.assign(flowers=clean.accuracy - 20))
-    with pytest.raises(InputError, match="--ignore flowers"):
+@pytest.mark.parametrize(("name", "cells"), [("flowers", np.linspace(50, 60, N)), ("rank", np.resize([4, 8], N))])
+def test_numbers_that_could_be_a_result_or_a_choice_are_asked_about(name, cells, clean, saved):
+    path = saved(clean.assign(**{name: cells}))
+    with pytest.raises(InputError, match=f"--ignore {name}"):
         read_training(path)
-    assert "flowers" not in read_training(path, ignore="Flowers").X
-    assert "flowers" in read_training(path, feature="flowers").X
+    assert name not in read_training(path, ignore=name.title()).X
+    assert name in read_training(path, feature=name).X
+
+
+def test_numbered_columns_are_layers_even_if_one_is_called_f1(clean):
+    assert {"f1", "f2"} <= set(read_training(clean.assign(f1=clean.depth, f2=clean.width)).X)
 
 
 def test_a_sibling_of_the_target_is_a_result(clean, saved):
@@ -187,13 +193,14 @@ def test_blank_results_and_repeats_are_kept_and_reported(clean, saved):
         ("", "is empty"),
         ("depth,acc\n", "no rows"),
         ("width,Width ,acc\n1,2,3\n", "'Width' twice"),
-        ("width,ratio,acc\n1,2,3\n1,3,5,4\n2,2,2\n", "row 3.* has 4 cells"),
-        ("width,ratio,acc\n1,2,3\n2,2,2\n1,3", "row 4.* has 2 cells"),
+        ("width,ratio,acc\n1,2,3\n1,3,5,4\n2,2,2\n", "row 3.* ends at cell 4"),
+        ("width,ratio,acc\n1,2,3\n2,2,2\n1,3", "row 4.* ends at cell 2"),
         ('width,acc,note\n1,2,"open\n2,3,x\n', "stray quote"),
         ('width,acc\n"1,024",2\n512,3\n', "row 2 has '1,024'.*decimals or thousands"),
         ("width,acc\n1,81.5%\n2,0.82\n", "mixes percentages with fractions"),
         ("name,width,acc\na,1,2\nb,2,3\nTotal,3,5\n", "row 4 is a summary"),
         ("depth,op_1,op_2,acc\n1,a,,2\n,a,b,3\n2,a,b,4\n", "row 3 has no 'depth'"),
+        ("width,latency,acc\n,ms,\n1,2,3\n2,3,4\n", "row 2 has none of"),
         ("name,acc\na,1\nb,2\n", "no column of choices"),
     ],
 )

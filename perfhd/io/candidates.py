@@ -58,6 +58,7 @@ def read_candidates(table: Table, space: Space) -> Candidates:
             "or leave them out of training with --ignore."
         )
     X = pd.DataFrame({column.name: _matched(sheet, space, column) for column in space.columns}, index=sheet.cells.index)
+    check_rows(sheet.source, X, space)
     _report_novelties(sheet.source, X, space)
     return Candidates(X, sheet)
 
@@ -71,6 +72,16 @@ def decode_strings(sheet: Sheet) -> pd.DataFrame:
         return vit.decode(archs, (f"in row {row}" for row in sheet.cells.index)).set_axis(sheet.cells.index)
     except InputError as error:
         raise InputError(f"{sheet.source}: {error}") from error
+
+
+def check_rows(source: str, X: pd.DataFrame, space: Space) -> None:
+    """Refuse a row that does not describe an architecture, such as a footnote or a row of units."""
+    blank = X.isna()
+    if (empty := blank.all(axis=1)).any() and not blank[~empty].any().all():  # unless every layer may be absent
+        raise InputError(f"{source}: row {empty.idxmax()} has none of an architecture's choices. Fill or remove it.")
+    for gate in sorted({column.gate for column in space.columns if column.gate}):
+        if X[gate].hasnans:
+            raise InputError(f"{source}: row {X[gate].isna().idxmax()} has no {gate!r}. Give its number of layers.")
 
 
 def _matched(sheet: Sheet, space: Space, column: Column) -> np.ndarray:

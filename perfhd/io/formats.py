@@ -118,10 +118,12 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     start = _find_header([row for _, row in head])
     header = head[start][1]
     body = dict(islice(chain(head[start + 1 :], filled), min(max_rows, MAX_CELLS // len(header)) + 1))
-    _check_size(source, len(body), max(map(len, [header, *body.values()])), max_rows)
+    width = max(map(len, [header, *body.values()]))
+    _check_size(source, len(body), width, max_rows)
     if separator:
         _check_widths(source, header, body)
-    cells = pd.DataFrame(list(body.values()), index=list(body), dtype=object)
+    padded = [row if len(row) == width else (*row, *[None] * (width - len(row))) for row in body.values()]
+    cells = pd.DataFrame(padded, index=list(body), dtype=object)
     names = {j: str(name).strip() for j, name in enumerate(header) if _filled(name)}
     for j in cells.columns.difference(list(names)):
         if any(map(_filled, cells[j])):
@@ -149,7 +151,7 @@ def _check_widths(source: str, header: Row, body: dict[int, Row]) -> None:
     for number, row in body.items():
         if len(row) < needed or (len(row) > len(header) and any(map(_filled, row[len(header) :]))):
             raise InputError(
-                f"{source}: row {number}, which starts {row[0]!r:.40}, has {len(row)} cells, but the header has "
+                f"{source}: row {number}, which starts {row[0]!r:.40}, ends at cell {len(row)}, but the header at "
                 f"{needed}. Give it one cell per column, blank if need be, or remove it."
             )
 

@@ -19,7 +19,7 @@ def _vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_HIGHER = _vocabulary("acc accuracy top# miou iou f1 auc auroc bleu rouge psnr ssim dice recall reward fitness")
+_HIGHER = _vocabulary("acc accuracy top# miou iou auc auroc bleu rouge psnr ssim dice recall reward fitness")
 _LOWER = _vocabulary("""
     err error errors ppl perplexity wer cer fid mse rmse mae nll bpc ece regret ranking
     latency flops gflops mflops macs gmacs mmacs madds energy runtime duration""")
@@ -27,15 +27,15 @@ _SPREAD = _vocabulary("std stdev stddev sem variance predicted low high")
 _MEASURED = _HIGHER | _LOWER | _SPREAD - {"low", "high"} | _vocabulary("result results score best throughput fps")
 # These also name choices: a LoRA rank, a loss function, a memory length, Optuna's params_depth.
 _OFTEN_LOWER = _vocabulary("rank loss params parameters param cost time seconds hours ms lat memory mem mb gb power")
-_OFTEN_MEASURED = _OFTEN_LOWER | _vocabulary("precision map ap metric value val valid validation test eval perf")
+_OFTEN_MEASURED = _OFTEN_LOWER | _vocabulary("f1 precision map ap metric value val valid validation test eval perf")
 _CHOICES = _vocabulary("""
     depth depths layers blocks cells stages width widths channels filters units neurons hidden dim dims embed embedding
-    heads kernel stride ratio expand expansion groups resolution patch window experts op ops activation lora bits
+    heads kernel stride ratio expand expansion groups resolution patch window experts steps op activation lora bits
     dropout drop lr learning decay momentum batch multiplier mult""")
-_LABELS = _vocabulary("id name index idx uid uuid hash key no number row run trial job experiment exp #")
+_LABELS = _vocabulary("id name index idx uid uuid hash key no number row run trial job experiment exp state #")
 _SUBJECTS = _vocabulary("arch architecture model net network subnet config candidate sample")
 _RECORDS = _vocabulary("""
-    unnamed seed date datetime timestamp created updated note notes comment comments description status state trained
+    unnamed seed date datetime timestamp created updated note notes comment comments description status trained
     author owner user url path file filename checkpoint ckpt commit""")
 
 MOST_LEVELS = 24  # more different numbers than this look measured, not chosen
@@ -101,12 +101,12 @@ def assign(sheet: Sheet, options: Options) -> Roles:
             reasons |= {header: _reason(sheet, header, len(siblings) > 1, varied, targets) for header in siblings}
     if unclear := [header for header, reason in reasons.items() if reason == "unclear"]:
         raise InputError(
-            f"{sheet.source}: the numbers in {listing(unclear)} vary as much as results do, and a result must not be "
+            f"{sheet.source}: the numbers in {listing(unclear)} could be choices or results, and a result must not be "
             f"a feature. Say {_flags('ignore', unclear)} for what was measured, or --feature for what you chose."
         )
     left_out = dict.fromkeys(named["ignore"], "ignored") | {header: why for header, why in reasons.items() if why}
     features = [header for header in sheet.cells if header not in targets and header not in left_out]
-    symbolic = set(map(field, named["categorical"]))
+    symbolic = set(map(field, [*named["categorical"], *sheet.cells.select_dtypes("category")]))
     categorical = [header for header in features if field(header) in symbolic]
     return Roles(targets, named["minimize"], features, categorical, left_out)
 
@@ -161,7 +161,7 @@ def _reason(sheet: Sheet, header: str, layered: bool, varied: bool, targets: lis
     if words & _MEASURED or any(key(header).startswith(f"{key(target)}_") for target in targets):
         return "a result or cost"
     if words & _OFTEN_MEASURED and (varied or (cells.numeric and not (chosen or layered))):
-        return "a result or cost"
+        return "unclear" if words <= {"rank", "precision"} and not varied else "a result or cost"
     if "unnamed" in words or (not layered and (is_label(header) or (words & _RECORDS and not chosen))):
         return "an id or note"
     if len(set(cells.names)) == 1 and not (chosen or layered):

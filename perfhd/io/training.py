@@ -12,7 +12,7 @@ import pandas as pd
 from perfhd.base import MAX_TRAINING_ROWS
 from perfhd.errors import InputError
 from perfhd.io import challenge, roles
-from perfhd.io.candidates import decode_strings
+from perfhd.io.candidates import check_rows, decode_strings
 from perfhd.io.cells import key
 from perfhd.io.formats import Table, read_sheet, suffix
 from perfhd.io.roles import Names, Options
@@ -123,9 +123,7 @@ def _training(source: str, X: pd.DataFrame, y: pd.DataFrame, legend: Legend, rem
         space = Space.learn(X)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-    for gate in {column.gate for column in space.columns} - {None}:
-        if X[gate].isna().any():
-            raise InputError(f"{source}: row {X[gate].isna().idxmax()} has no {gate!r}. Give its number of layers.")
+    check_rows(source, X, space)
     n_archs = identities(space.values(X)).max() + 1
     repeats = f", {n_archs:,} different architectures (every repeat is used)" if n_archs < len(X) else ""
     lines = [

@@ -1,0 +1,71 @@
+"""How far a ranking of one table can be trusted: cross-validation sized to the table, and a verdict per task."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from perfhd import evaluation
+from perfhd.base import Ranker
+from perfhd.errors import DataWarning, check_count
+
+REPEATED_UP_TO = 500  # rows; a larger table is cross-validated once
+SAMPLE = 1_000  # training rows in a fold
+NOISY_TAU = 0.4  # below this, more than three pairs in ten come out the wrong way round
+
+
+def assess(
+    rankers: Mapping[str, Ranker],
+    X: pd.DataFrame,
+    y: pd.DataFrame,
+    top: int | None = None,
+    n_repeats: int | None = None,
+    random_state: int = 0,
+) -> pd.DataFrame:
+    """A row per task and method: held-out `tau` with a 95% interval, and `precision` among the `top` beside `chance`.
+
+    `top` is by default a tenth of the held-out rows. `attrs["protocol"]` says how the rows were split.
+    """
+    known = y.notna().any(axis=1).to_numpy()
+    X, y = X[known], y[known]
+    splits, protocol = _splits(X, n_repeats, random_state)
+    n_test = min(len(split.test) for split in splits)
+    top = max(1, round(n_test / 10)) if top is None else top
+    check_count("top", top)
+    scored = evaluation.cross_validate(rankers, X, y, splits, top=top)
+    report = evaluation.summarise(scored, by=["task", "method"]).clip(-1, 1).rename(columns={"mean": "tau"})
+    report = report.assign(top=top, precision=scored.groupby(["task", "method"]).precision.mean()).reset_index()
+    report["chance"] = report.task.map({task: _chance(y[task].to_numpy(), splits, top) for task in y})
+    report = report.sort_values("task", key=y.columns.get_indexer, kind="stable", ignore_index=True)
+    best = report.loc[report.groupby("task", sort=False).tau.idxmax()]
+    noisy = best[(best.tau < NOISY_TAU) | ~(best.low > 0)]
+    for row in noisy.itertuples():
+        warnings.warn(
+            f"{row.task!r} is mostly noise, as far as these rows show: the best method puts {(1 - row.tau) / 2:.0%} "
+            "of pairs in the wrong order, where a coin would put 50%. Do not rely on its ranking.",
+            DataWarning,
+            stacklevel=3,
+        )
+    report["mostly_noise"] = report.task.isin(noisy.task)
+    report.attrs["protocol"] = protocol
+    return report
+
+
+def _splits(X: pd.DataFrame, n_repeats: int | None, random_state: int) -> tuple[list[evaluation.Split], str]:
+    if n_repeats is None:
+        n_repeats = 4 if len(X) <= REPEATED_UP_TO else 1
+    splits = evaluation.folds(X, 5, n_repeats, random_state)
+    protocol = f"{n_repeats} x 5-fold cross-validation"
+    if max(len(split.train) for split in splits) <= SAMPLE:
+        return splits, protocol
+    rng = np.random.default_rng(random_state)
+    sampled = [split._replace(train=rng.permutation(split.train)[:SAMPLE]) for split in splits]
+    return sampled, f"{protocol}, each fold trained on at most {SAMPLE:,} of its rows"
+
+
+def _chance(results: np.ndarray, splits: list[evaluation.Split], top: int) -> float:
+    """The precision of a random order: the share of held-out results that are as good as the top-th best."""
+    held_out = (np.sort(known[~np.isnan(known)]) for known in (results[split.test] for split in splits))
+    shares = [np.mean(truth >= truth[-min(top, len(truth))]) for truth in held_out if len(truth)]
+    return float(np.mean(shares)) if shares else np.nan

@@ -90,6 +90,12 @@ class Space:
         choices = self.choices[self.columns[j].field]
         return np.array(choices, dtype=float) if self.columns[j].numeric else np.arange(len(choices), dtype=float)
 
+    def options(self, j: int) -> np.ndarray:
+        """The values that column j itself was seen to take, NaN among them if it may be blank at any depth."""
+        column = self.columns[j]
+        seen = self.levels(j)[np.isin(self.choices[column.field], column.choices)]
+        return np.append(seen, np.nan) if column.optional or not len(seen) else seen
+
     def values(self, X: Any) -> np.ndarray:
         """X as values. Columns are matched by name, others are passed over, and layers beyond the depth are absent."""
         X = as_frame(X)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 GOALS = ("best", "ranking")
 MAX_BATCH = 1_000
+MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
 SHORTLIST = 2_000  # a batch is drawn from this many of the most promising
 
 
@@ -63,7 +64,7 @@ class Acquisition:
                 return rows[picks]
             covariance = self.model.covariance(X, X.iloc[[pick]], self.task)[:, 0] - factors[:, pick] @ factors
             factors = np.vstack([factors, covariance / np.sqrt(max(variance[pick], 0) + noise)])
-            variance, best = variance - factors[-1] ** 2, max(best, mean[pick])
+            variance, best = variance - factors[-1] ** 2, max(best, mean[pick] + MARGIN)
 
     def _posterior(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         mean, std = (part.reshape(len(X), -1) for part in self.model.predict(X, return_std=True, noise=False))

@@ -32,7 +32,7 @@ class Domain:
         self.order = sorted(
             range(len(columns)), key=lambda j: (columns[j].name not in gates, columns[j].position, columns[j].optional)
         )
-        self.options = [self._options(j) for j in range(len(columns))]
+        self.options = [np.unique([*space.options(j), np.nan]) for j in range(len(columns))]
         self.absences: dict[int, Absence] = {}
         self.ties: dict[int, int] = {}
         self.free: set[int] = set()  # columns in which a blank is a choice like any other
@@ -89,11 +89,6 @@ class Domain:
         children = np.where(rng.random(first.shape) < rng.choice([0, 0.5], (n, 1)), second, first)
         changed = rng.random(first.shape) < rng.choice([1, 2, 4], (n, 1)) / first.shape[1]
         return self.repair(np.where(changed, np.inf, children), rng)
-
-    def _options(self, j: int) -> np.ndarray:
-        column = self.space.columns[j]
-        shown = [choice in column.choices for choice in self.space.choices[column.field]]
-        return np.append(self.space.levels(j)[np.array(shown, dtype=bool)], np.nan)
 
     def _learn(self, j: int, earlier: list[int], seen: np.ndarray) -> None:
         columns = self.space.columns

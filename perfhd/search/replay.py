@@ -15,8 +15,9 @@ from perfhd.files import StrPath
 from perfhd.ranks import has_order
 from perfhd.search.acquisition import Acquisition
 
-STRATEGIES = ("suggest", "regularised evolution", "random search")
-TOURNAMENT = 3
+# The share of its population that enters each tournament: 3 in 10 as is usual, or all, which finds the best sooner.
+TOURNAMENTS = {"regularised evolution": 0.3, "greedy evolution": 1.0}
+STRATEGIES = ("suggest", *TOURNAMENTS, "random search")
 
 
 def replay(
@@ -58,8 +59,8 @@ def _trainings(
     rows: Iterable[int] = shuffled
     if strategy == "suggest":
         rows = islice(chain(start, _suggestions(X, y, shuffled, n_start, batch)), limit)
-    elif strategy == "regularised evolution":
-        rows = chain(start, _evolution(X, results, start, rng))
+    elif strategy in TOURNAMENTS:
+        rows = chain(start, _evolution(X, results, start, max(1, round(TOURNAMENTS[strategy] * n_start)), rng))
     return next((count for count, row in enumerate(rows, 1) if results[row] >= good_enough), np.inf)
 
 
@@ -75,12 +76,14 @@ def _suggestions(X: pd.DataFrame, y: pd.Series, shuffled: list[int], n_start: in
         yield from picks
 
 
-def _evolution(X: pd.DataFrame, results: np.ndarray, start: list[int], rng: np.random.Generator) -> Iterator[int]:
+def _evolution(
+    X: pd.DataFrame, results: np.ndarray, start: list[int], tournament: int, rng: np.random.Generator
+) -> Iterator[int]:
     """Real et al. (2019): mutate a tournament's winner, and retire the oldest. A repeat is looked up, at no cost."""
     codes = np.column_stack([pd.factorize(X[name])[0] for name in X])
     population, trained = deque(start, maxlen=len(start)), set(start)
     for _ in range(20 * len(X)):
-        entrants = rng.choice(population, min(TOURNAMENT, len(population)), replace=False)
+        entrants = rng.choice(population, tournament, replace=False)
         changes = (codes != codes[entrants[results[entrants].argmax()]]).sum(axis=1)
         population.append(child := int(rng.choice(np.flatnonzero(changes == changes[changes > 0].min()))))
         if child not in trained:

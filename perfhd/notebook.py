@@ -37,7 +37,8 @@ def start(namespace: dict[str, Any]) -> "Run":
     plots.use_style()
     torch = importlib.metadata.version("torch")
     versions = f"perfhd {perfhd.__version__}, Python {platform.python_version()}, PyTorch {torch}"
-    _say(f"*The outputs below were made under the profile **{run.settings}** ({versions}).*", profile=run.settings)
+    caveat = "" if run.settings == "full" else " The text describes the full profile, whose numbers are steadier."
+    _say(f"*These outputs were made under the profile **{run.settings}** ({versions}).{caveat}*", profile=run.settings)
     return run
 
 
@@ -97,8 +98,7 @@ class Run:
         `data` ("simulated", "reported" or "none") is for a figure that does not come from what `load` gave.
         """
         stamp = self._stamp(data)
-        color, weight = (plots.RED, "bold") if stamp.data == "simulated" else ("0.45", "normal")
-        figure.text(0.995, -0.005, str(stamp), ha="right", va="top", size=7, color=color, weight=weight)
+        plots.footnote(figure, str(stamp), warning=stamp.data == "simulated")
         pictures = {kind: plots.render(figure, kind) for kind in ("png", "pdf")}
         plt.close(figure)
         width = int.from_bytes(pictures["png"][16:20]) / _PIXELS_PER_POINT  # from the PNG's header

@@ -33,6 +33,17 @@ def render(figure: Figure, kind: str) -> bytes:
     return file.getvalue()
 
 
+def footnote(figure: Figure, text: str, warning: bool = False) -> None:
+    """Small print below a finished figure."""
+    if figure.legends:  # pin them, or they would follow the saved picture's edge down onto the note
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        for legend in figure.legends:
+            legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+    color, weight = (RED, "bold") if warning else ("0.45", "normal")
+    figure.text(0.995, -0.005, text, ha="right", va="top", size=7, color=color, weight=weight)
+
+
 def intervals(ax: Axes, table: pd.DataFrame, color: str = BLUE, **style: Any) -> None:
     """A dot at `mean` and a line from `low` to `high` for each row, top down, as `evaluation.summarise` gives them.
 

@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from perfhd import InputError, PerfHD, evaluation, vit
+from perfhd.baselines import Ridge
+from perfhd.errors import DataWarning
+
+
+def test_every_row_is_scored_once_per_repeat_and_more_repeats_extend_fewer():
+    X = vit.sample(53)
+    splits = evaluation.folds(X, n_repeats=2)
+    assert sorted(np.concatenate([split.test for split in splits[:5]])) == list(range(53))
+    assert all(sorted([*split.train, *split.test]) == list(range(53)) for split in splits)
+    assert evaluation.folds(X, n_repeats=1)[3].test.tolist() == splits[3].test.tolist() != splits[8].test.tolist()
+
+
+def test_equivalent_architectures_stay_together_whatever_the_order_of_rows():
+    X = vit.sample(30)
+    twice = pd.concat([X, X.fillna(11)], ignore_index=True)
+    for split in [*evaluation.folds(twice), *evaluation.draws(twice, 10)]:
+        assert not set(split.train % 30) & set(split.test % 30)
+    assert X.iloc[evaluation.folds(X)[0].test].equals(X[::-1].iloc[evaluation.folds(X[::-1])[0].test])
+
+
+def test_a_ranker_never_sees_the_rows_it_is_scored_on():
+    X = vit.sample(100)
+    noise = np.random.default_rng(0).normal(size=100)
+    assert PerfHD(dim=1_000).fit(X, noise).score(X, noise) > 0.4
+    assert abs(evaluation.cross_validate({"record": PerfHD(dim=1_000)}, X, noise).tau.mean()) < 0.2
+
+
+def test_intervals_widen_for_overlapping_folds_by_hand():
+    taus = np.array([0.5, 0.6, 0.7, 0.6])
+    splits = {"n_train": 40, "repeat": 0, "fold": range(4), "overlap": 1 / 3, "task": "t"}
+    results = pd.concat([pd.DataFrame(splits | {"method": m, "tau": tau}) for m, tau in [("a", taus), ("b", 2 * taus)]])
+    margin = stats.t.ppf(0.975, 3) * np.sqrt(taus.var(ddof=1) * (1 / 4 + 1 / 3))
+    expected = pytest.approx([0.6, 0.6 - margin, 0.6 + margin])
+    assert evaluation.summarise(results).loc["a"].tolist() == expected
+    assert evaluation.paired(results, "a").loc["b"].tolist() == expected
+
+
+def test_a_task_that_is_constant_in_a_fold_is_named_and_spoils_no_mean(simulated):
+    X, y = simulated.X[:40], simulated.y[:40][["sop"]].assign(rare=[1] + [0] * 39, flat=3)
+    with pytest.warns(DataWarning) as caught:
+        results = evaluation.cross_validate({"ridge": Ridge()}, X, y, evaluation.folds(X, n_repeats=1))
+    assert [task in str(warning.message) for task, warning in zip(["rare", "flat"], caught, strict=True)] == [True] * 2
+    assert evaluation.summarise(results).notna().all(axis=None)
+    with pytest.raises(InputError, match="'flat'"):
+        evaluation.cross_validate({"ridge": Ridge()}, X, y[["flat"]])
+
+
+def test_sweeps_and_curves_are_tidy_and_the_same_in_parallel(simulated):
+    X, y = simulated.X[:60], simulated.y[:60][["veri", "sop"]]
+    results = evaluation.sweep(PerfHD(), X, y, evaluation.folds(X, 2, 1), dim=[10, 2_000], random_state=[0, 1])
+    assert results.groupby(["dim", "random_state"]).size().tolist() == [4] * 4
+    assert evaluation.paired(results, 10, compare="dim").loc[2_000, "mean"] > 0
+    alone, parallel = (evaluation.learning_curve({"r": Ridge()}, X, y, [10, 40], 3, n_jobs=n) for n in (1, 2))
+    assert alone.tau.tolist() == pytest.approx(parallel.tau.tolist())
+    assert alone.groupby("size").tau.mean().is_monotonic_increasing

@@ -1,6 +1,6 @@
 """BayesHD: PerfHD in the limit of many dimensions, which is a Gaussian process."""
 
-from perfhd.bayes.covariance import PARTS
 from perfhd.bayes.estimator import BayesHD
+from perfhd.bayes.prior import PARTS
 
 __all__ = ["PARTS", "BayesHD"]

@@ -13,8 +13,9 @@ from perfhd import devices, ranks
 from perfhd.base import SavedRanker
 from perfhd.bayes import learning, units
 from perfhd.bayes.codes import Codes
-from perfhd.bayes.covariance import PARTS, Covariance
+from perfhd.bayes.covariance import Covariance
 from perfhd.bayes.posterior import Posterior
+from perfhd.bayes.prior import PARTS
 from perfhd.errors import InputError, check_choice, check_count
 from perfhd.storage import Arrays
 
@@ -114,7 +115,9 @@ class BayesHD(SavedRanker):
         self.latent_, covariances = np.empty_like(y), []
         self.task_groups_ = self._group_tasks(scores)
         for tasks in self.task_groups_:
-            covariance, latent = learning.learn(self.codes_, features, scores[:, tasks], self.without, self.random_state)
+            covariance, latent = learning.learn(
+                self.codes_, features, scores[:, tasks], self.without, self.random_state
+            )
             self.latent_[:, tasks] = latent.cpu().numpy()
             covariances.append(covariance)
         self._condition(covariances)
@@ -143,7 +146,7 @@ class BayesHD(SavedRanker):
     def _condition(self, covariances: list[Covariance]) -> None:
         features, self.posteriors_ = self._features(self.seen_), []
         for tasks, covariance in zip(self.task_groups_, covariances, strict=True):
-            rows = [torch.as_tensor(np.flatnonzero(known), device=self.device_) for known in np.isfinite(self.y_.T[tasks])]
+            rows = list(map(np.flatnonzero, np.isfinite(self.y_.T[tasks])))
             self.posteriors_.append(Posterior(covariance, features, self._tensor(self.latent_[:, tasks]), rows))
         # A normal score also strays from its latent score, by the luck of which other rows it was ranked among.
         straying = np.nanmean((self.latent_ - ranks.normal_scores(self.y_)) ** 2, axis=0)
@@ -151,7 +154,9 @@ class BayesHD(SavedRanker):
         self.noise_ = np.atleast_1d(self._all_tasks(self._noise[None])[0])
 
     def _predict(self, values: np.ndarray) -> np.ndarray:
-        return self._in_batches(values, lambda x: self._by_task(lambda posterior: posterior.own_mean(x) @ posterior.mix.T))
+        return self._in_batches(
+            values, lambda x: self._by_task(lambda posterior: posterior.own_mean(x) @ posterior.mix.T)
+        )
 
     def _variance(self, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums = self._tensor(weights)
@@ -169,8 +174,10 @@ class BayesHD(SavedRanker):
 
     def _in_batches(self, values: np.ndarray, compute: Callable[[Tensor], Tensor]) -> np.ndarray:
         """Apply `compute` to the features of some rows at a time: few enough for a CPU's cache, or a GPU's memory."""
-        size = max(256, (1 << 17 if self.device_.type == "cpu" else 1 << 24) // len(self.seen_))
-        blocks = (self._features(values[start : start + 32 * size]) for start in range(0, max(len(values), 1), 32 * size))
+        size = max(256, (1 << 18 if self.device_.type == "cpu" else 1 << 24) // len(self.seen_))
+        blocks = (
+            self._features(values[start : start + 16 * size]) for start in range(0, max(len(values), 1), 16 * size)
+        )
         return np.concatenate([compute(part).cpu().numpy() for block in blocks for part in block.split(size)])
 
     def _features(self, values: np.ndarray) -> Tensor:

@@ -7,12 +7,14 @@ import torch
 from torch import Tensor
 
 from perfhd.bayes.codes import Codes
-from perfhd.bayes.covariance import Covariance, Prior, P
+from perfhd.bayes.covariance import Covariance
 from perfhd.bayes.posterior import Posterior
+from perfhd.bayes.prior import Prior
 
-STEPS = 40
-RATE = 0.4  # in prior standard deviations
-REFRESH = 5  # steps between new estimates of the latent scores
+STEPS = 36
+RATE = 0.45  # in prior standard deviations
+REFRESH = 4  # steps between new estimates of the latent scores
+ROUGH_STEPS, ROUGH_ROWS = 16, 200  # the first, long steps need only a few rows
 
 
 def learn(
@@ -22,20 +24,19 @@ def learn(
 
     The cost is cubic in the rows, so a large table teaches its hyperparameters through a sample of them.
     """
-    prior = Prior(codes, torch.as_tensor(scores).to(features), without)
+    prior = Prior(codes, scores, without, features.device)
     shuffled = np.random.default_rng(seed).permutation(len(scores))
-    limit = max(500, int(1_200 / np.sqrt(scores.shape[1])))
-    samples = [shuffled[~np.isnan(column[shuffled])][:limit] for column in scores.T]
-    rows = [torch.as_tensor(sample, device=features.device) for sample in samples]
+    most_rows = max(500, int(1_200 / np.sqrt(scores.shape[1])))
+    known = [shuffled[~np.isnan(column[shuffled])] for column in scores.T]
     latent = torch.as_tensor(np.nan_to_num(scores)).to(features)
 
     # Adam, written out: torch.optim takes longer to import than a small table takes to fit.
     theta = features.new_zeros(prior.size)
     momentum, energy = torch.zeros_like(theta), torch.zeros_like(theta)
-    STEPS=P["steps"]; RATE=P["lr"]
     for step in range(1, STEPS + 1):
+        samples = [rows[: ROUGH_ROWS if step <= ROUGH_STEPS else most_rows] for rows in known]
         with torch.enable_grad():
-            posterior = Posterior(prior(theta.requires_grad_()), features, latent, rows)
+            posterior = Posterior(prior(theta.requires_grad_()), features, latent, samples)
             [gradient] = torch.autograd.grad(posterior.loss_proxy() + theta @ theta / 2, theta)
         with torch.no_grad():
             momentum.lerp_(gradient, 0.3)
@@ -43,7 +44,7 @@ def learn(
             direction = momentum / (1 - 0.7**step) / ((energy / (1 - 0.9**step)).sqrt() + 1)
             theta = theta - RATE * (1 - (step - 1) / STEPS) * direction
             if step % REFRESH == 0 and step < STEPS:
-                if step > REFRESH and "latent" not in without:
+                if step > 2 * REFRESH and "latent" not in without:
                     latent = _reestimate(posterior, latent, scores, samples)
                 latent = _fill_unknown(posterior, features, latent, scores)
     return prior(theta), latent
@@ -54,7 +55,7 @@ def _reestimate(posterior: Posterior, latent: Tensor, scores: np.ndarray, sample
 
     Normal scores space the results as a typical sample would be. This spaces them as this sample is.
     """
-    estimate, grid = latent.cpu().numpy().copy(), torch.linspace(-6, 6, 601).to(latent)
+    estimate, grid = latent.cpu().numpy().copy(), torch.linspace(-5, 5, 251).to(latent)
     for t, sample in enumerate(samples):
         error, spread = posterior.left_out(t)
         cdf = torch.special.ndtr((grid[:, None] - (latent[sample, t] - error)) / spread).mean(dim=1)

@@ -7,10 +7,11 @@ of all tasks have the joint prior N(0, S). So the work is one factorisation per 
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from perfhd.bayes.covariance import Covariance, Residual
+from perfhd.bayes.covariance import Covariance, Expansion, Residual
 
 _KERNEL_ROWS = 1_024  # built at a time, so that a large kernel needs no large temporaries
 
@@ -27,7 +28,7 @@ class _Task(NamedTuple):
 class Posterior:
     """features: (n_archs, n_axes). latent: (n_archs, n_tasks). rows: for each task, those to learn from."""
 
-    def __init__(self, covariance: Covariance, features: Tensor, latent: Tensor, rows: list[Tensor]) -> None:
+    def __init__(self, covariance: Covariance, features: Tensor, latent: Tensor, rows: list[np.ndarray]) -> None:
         self.covariance = covariance
         parts = zip(covariance.residuals, (latent @ covariance.unmix.T).T, rows, strict=True)
         self.tasks = [_factorise(residual, features[known], own[known]) for residual, own, known in parts]
@@ -41,7 +42,7 @@ class Posterior:
             self.effect_duals = self.shrinkage @ torch.cat([task.solved.T @ task.target for task in self.tasks])
             self.effects = (covariance.effects @ self.effect_duals).view(n_tasks, n_axes)
             self.duals = [
-                torch.cholesky_solve((task.target - task.features @ effects)[:, None], task.root)[:, 0]
+                _solve(task.root, (task.target - task.features @ effects)[:, None])[:, 0]
                 for task, effects in zip(self.tasks, self.effects, strict=True)
             ]
 
@@ -52,9 +53,7 @@ class Posterior:
 
     def own_mean(self, features: Tensor) -> Tensor:
         """The mean of the tasks' own parts (n, n_tasks). Times `mix.T`, it is the mean of their quality."""
-        parts = zip(self.tasks, self.duals, strict=True)
-        residuals = [task.residual.between(features, task.features) @ dual for task, dual in parts]
-        return features @ self.effects.T + torch.stack(residuals, dim=1)
+        return features @ self.effects.T + torch.stack([residual(features) for residual in self._expansions], dim=1)
 
     def variance(self, groups: Tensor, weights: Tensor) -> Tensor:
         """The variance of weighted sums of quality, such as one architecture's or a pair's difference.
@@ -100,8 +99,18 @@ class Posterior:
         by_effects = by_effects.flatten(1).addr(self.effect_duals, self.effect_duals, alpha=-1)
         total = (by_effects * self.covariance.effects).sum() / 2
         for task, precision, dual in zip(self.tasks, self._precisions, self.duals, strict=True):
-            total = total + (precision.addr(dual, dual, alpha=-1) * task.kernel).sum() / 2 + dual @ task.target
+            by_kernel = precision.addr(dual, dual / 2, beta=0.5, alpha=-1)
+            total = (
+                total
+                + torch.tensordot(by_kernel, task.kernel)
+                + by_kernel.trace() * task.residual.noise
+                + dual @ task.target
+            )
         return total
+
+    @cached_property
+    def _expansions(self) -> list[Expansion]:
+        return [task.residual.expansion(task.features, dual) for task, dual in zip(self.tasks, self.duals, strict=True)]
 
     @cached_property
     def _effect_covariance(self) -> Tensor:
@@ -111,17 +120,28 @@ class Posterior:
     def _precisions(self) -> list[Tensor]:
         """Each task's block of C⁻¹."""
         return [
-            torch.cholesky_inverse(task.root) - task.solved @ self._effect_covariance[t, :, t] @ task.solved.T
+            # Transposed, which changes only its layout in memory, to that of the kernel.
+            torch.cholesky_inverse(task.root).mT.addmm_(
+                task.solved @ self._effect_covariance[t, :, t], task.solved.T, alpha=-1
+            )
             for t, task in enumerate(self.tasks)
         ]
 
 
 def _factorise(residual: Residual, features: Tensor, target: Tensor) -> _Task:
-    kernel = torch.cat([residual.between(part, features) for part in features.split(_KERNEL_ROWS)])
-    kernel.diagonal().add_(residual.noise)
-    root = torch.linalg.cholesky(kernel.detach())
-    solved = torch.cholesky_solve(features, root)
-    return _Task(residual, features, target, kernel if kernel.requires_grad else None, root, solved)
+    parts = [residual.between(part, features) for part in features.split(_KERNEL_ROWS)]
+    kernel = parts.pop() if len(parts) == 1 else torch.cat(parts)
+    del parts
+    noisy = kernel.detach()  # shares the kernel's memory; `loss_proxy` sees to the gradient of the noise
+    noisy.diagonal().add_(residual.noise.detach())
+    root = torch.linalg.cholesky(noisy.mT)  # symmetric, and in this layout LAPACK needs no transposed copy
+    return _Task(residual, features, target, kernel if kernel.requires_grad else None, root, _solve(root, features))
+
+
+def _solve(root: Tensor, right: Tensor) -> Tensor:
+    """`torch.cholesky_solve` without its copy of the factor."""
+    half = torch.linalg.solve_triangular(root, right, upper=False)
+    return torch.linalg.solve_triangular(root.mT, half, upper=True)
 
 
 def _explain(task: _Task, features: Tensor, cross: Tensor) -> tuple[Tensor, Tensor]:

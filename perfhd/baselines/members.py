@@ -32,12 +32,15 @@ TASK_SETTINGS = {
 }
 SHARED_SETTINGS = Settings(0.02, 2)  # ours, from the middle of that table: the paper does not record its own
 MULTI_TASK_SETTINGS = Settings(0.005, 2)
-MAX_RATE = 0.5  # beyond it, boosting on a subsample no longer converges
+# With fewer rounds the rate rises only so far: beyond these, boosting on the simulated benchmark gets worse.
+MAX_STUMP_RATE, MAX_RATE = 0.5, 0.15
+STUMPS = ("hist", "lightgbm", "xgboost")
 
 
 def member(name: str, settings: Settings, rounds: int, n_rows: int, seed: int) -> Any:
     """An unfitted member. With fewer rounds than the paper's, the rate rises to match."""
-    rate, depth = min(settings.rate * PAPER_ROUNDS / rounds, MAX_RATE), settings.depth
+    depth = 1 if name in STUMPS else settings.depth
+    rate = min(settings.rate * PAPER_ROUNDS / rounds, MAX_STUMP_RATE if depth == 1 else MAX_RATE)
     common = {"learning_rate": rate, "n_estimators": rounds}
     sampled = common | {"max_depth": depth, "subsample": 0.8}
     match name:
@@ -49,16 +52,16 @@ def member(name: str, settings: Settings, rounds: int, n_rows: int, seed: int) -
             return HistGradientBoostingRegressor(
                 learning_rate=rate,
                 max_iter=rounds,
-                max_depth=1,
+                max_depth=depth,
                 min_samples_leaf=min(5, max(1, n_rows // 8)),
                 l2_regularization=5,
                 early_stopping=False,
                 random_state=seed,
             )
         case "lightgbm":
-            return libraries.lightgbm(n_rows, seed, max_depth=1, num_leaves=2, **common)
+            return libraries.lightgbm(n_rows, seed, max_depth=depth, num_leaves=2, **common)
         case "xgboost":
-            return libraries.xgboost(seed, max_depth=1, reg_alpha=0.8, **common)
+            return libraries.xgboost(seed, max_depth=depth, reg_alpha=0.8, **common)
         case "catboost":
             return libraries.catboost(seed, max_depth=depth, **common)
         case "catboost_huber":

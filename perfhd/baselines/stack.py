@@ -19,7 +19,7 @@ from perfhd.space import identities
 
 Final = Literal["inverse", "identity", "average"] | GPNASRegressor
 
-FAST_ROUNDS = 1_000
+FAST_ROUNDS = 500
 
 
 class Stack(Ranker):

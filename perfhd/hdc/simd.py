@@ -1,7 +1,7 @@
 """A block of 16-bit integers that numba keeps in vector registers.
 
 numba's own loops widen small integers to 64 bits, which wastes most of each register. These few operations are
-written in LLVM's portable vector instructions, and it compiles them for whichever processor it finds.
+written in LLVM's vector instructions, and it compiles them for whichever processor it finds.
 """
 
 from typing import Any
@@ -15,7 +15,8 @@ WIDTH = 512  # elements in a block
 
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 _BLOCK = ir.VectorType(_I16, WIDTH)
-_LANES = 32  # elements in the widest register
+# x86 multiplies this many 16-bit pairs and adds neighbouring products in one instruction.
+_PAIRED_PRODUCTS = {"+avx512bw": (32, "llvm.x86.avx512.pmaddw.d.512"), "+avx2": (16, "llvm.x86.avx2.pmadd.wd")}
 
 
 class _BlockType(types.Type):
@@ -73,20 +74,28 @@ def clip(typing: Any, a: Any, limit: Any) -> Any:
 
 @intrinsic
 def dot(typing: Any, a: Any, b: Any) -> Any:
-    """Σ a·b, which must fit 32 bits. Adding neighbouring products first is what x86 does in one instruction."""
+    """Σ a·b, which must fit 32 bits."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total = ir.VectorType(_I32, _LANES // 2)(None)
-        for start in range(0, WIDTH, _LANES):
-            parts = (_pick(builder, factor, range(start, start + _LANES)) for factor in arguments)
-            products = builder.mul(*(builder.sext(part, ir.VectorType(_I32, _LANES)) for part in parts))
-            total = builder.add(total, builder.add(*(_pick(builder, products, range(i, _LANES, 2)) for i in (0, 1))))
-        name = f"llvm.vector.reduce.add.v{_LANES // 2}i32"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(_I32, [total.type]), name), [total]
-        )
+        features = context.codegen().magic_tuple()[2].split(",")
+        lanes, instruction = next((found for name, found in _PAIRED_PRODUCTS.items() if name in features), (8, None))
+        sums = ir.VectorType(_I32, lanes // 2 if instruction else lanes)
+        totals = [sums(None), sums(None)]  # two, so that an addition need not wait for the one before
+        for i, start in enumerate(range(0, WIDTH, lanes)):
+            parts = [_pick(builder, factor, range(start, start + lanes)) for factor in arguments]
+            if instruction:
+                products = _call(builder, instruction, sums, *parts)
+            else:
+                products = builder.mul(*(builder.sext(part, sums) for part in parts))
+            totals[i % 2] = builder.add(totals[i % 2], products)
+        return _call(builder, f"llvm.vector.reduce.add.v{sums.count}i32", _I32, builder.add(*totals))
 
     return types.int32(block, block), build
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

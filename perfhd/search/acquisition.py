@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from perfhd.errors import check_choice, check_count
+from perfhd.search.pareto import spread
 
 if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 GOALS = ("best", "ranking")
 MAX_BATCH = 1_000
 MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
-SHORTLIST = 2_000  # a batch is drawn from this many of the most promising
+SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and as many of the rest
 
 
 def expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
@@ -50,7 +51,8 @@ class Acquisition:
         """
         check_count("count", count)
         mean, std = self._posterior(X)
-        rows = np.argsort(-self._worth(mean, std, self.best), kind="stable")[: max(SHORTLIST, count)]
+        order = np.argsort(-self._worth(mean, std, self.best), kind="stable")
+        rows = np.concatenate([order[:SHORTLIST], spread(order[SHORTLIST:], SHORTLIST)])  # the first may all be alike
         X, mean, variance, best = X.iloc[rows], mean[rows], std[rows] ** 2, self.best
         # Near-copies of a pick have nothing to add to a search, however noisy its result, but do add information.
         noise = self.noise if self.goal == "ranking" else 1e-6

@@ -21,6 +21,6 @@ def pareto_front(gains: ArrayLike) -> np.ndarray:
     return np.array(sorted(front, key=lambda row: (-gains[row, 0], row)), dtype=int)
 
 
-def spread(front: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows, evenly spaced from one end of a front to the other."""
-    return front[np.linspace(0, len(front) - 1, min(most, len(front))).round().astype(int)]
+def spread(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the rows, evenly spaced from the first to the last."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]

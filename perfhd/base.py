@@ -15,6 +15,7 @@ from perfhd.files import StrPath
 from perfhd.space import Space, as_frame, identities
 
 MAX_TRAINING_ROWS = 20_000
+BATCH_ROWS = 100_000  # candidates scored at a time, so that memory grows only with the input and the output
 SAVED_RANKERS = ("BayesHD", "PerfHD")
 
 
@@ -24,15 +25,19 @@ class Ranker(MultiOutputMixin, RegressorMixin, BaseEstimator):
     A subclass writes `_fit` and `_predict`. They see only the space's values, and only the tasks that can be learnt.
     """
 
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns training had; `space_` describes them."""
+        return len(self.space_.columns)
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from X (n_archs, n_columns) and y (n_archs, n_tasks), where higher is better and NaN is unknown."""
-        X, results = as_frame(X), as_results(y, len(X))
+        X = as_frame(X)
+        results = as_results(y, len(X))
         if len(X) > MAX_TRAINING_ROWS:
             raise InputError(f"There are {len(X):,} training rows; the limit is {MAX_TRAINING_ROWS:,}. Use a sample.")
-        self.space_ = Space.learn(X)
-        self.tasks_ = list(results.columns)
-        self.learnt_ = _learnable(results)
-        self.flat_ = np.ndim(y) == 1
+        self.space_, self.learnt_ = Space.learn(X), _learnable(results)
+        self.tasks_, self.flat_ = list(results.columns), np.ndim(y) == 1
         values, known = self.space_.values(X), results.to_numpy()[:, self.learnt_]
         # One fixed order, so that shuffling the rows changes no random draw and no rounding.
         order = np.lexsort((*known.T, identities(values)))
@@ -42,8 +47,13 @@ class Ranker(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Scores (n_archs, n_tasks), or (n_archs,) if y was. Higher is better, and no row depends on another."""
-        values = self._values(X)
-        return self._all_tasks(self._predict(values) if len(values) else np.empty((0, self.learnt_.sum())))
+        check_is_fitted(self)
+        X = as_frame(X)
+        scores = np.empty((len(X), self.learnt_.sum()))
+        for start in range(0, len(X), BATCH_ROWS):
+            rows = slice(start, start + BATCH_ROWS)
+            scores[rows] = self._predict(self.space_.values(X.iloc[rows]))
+        return self._all_tasks(scores)
 
     def rank(self, X: Any) -> pd.DataFrame:
         """A permutation of the rows per task; 0 is best."""
@@ -53,9 +63,9 @@ class Ranker(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Kendall's τ, averaged over the tasks whose results in y have an order."""
-        results = as_results(y, len(X))
-        scores = self.predict(X).reshape(len(X), len(self.tasks_))
-        if set(results.columns) <= set(self.tasks_) and (isinstance(y, pd.DataFrame | pd.Series)):
+        scores = self.predict(X).reshape(-1, len(self.tasks_))
+        results = as_results(y, len(scores))
+        if isinstance(y, pd.DataFrame | pd.Series) and set(results.columns) <= set(self.tasks_):
             scores = scores[:, [self.tasks_.index(task) for task in results.columns]]
         elif results.shape[1] != len(self.tasks_):
             raise InputError(f"y has the tasks {list(results.columns)}, but the ranker learnt {self.tasks_}.")

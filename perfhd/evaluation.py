@@ -42,9 +42,11 @@ def cross_validate(
     split's `fit_seconds` and `predict_seconds`. Jobs go through joblib; `cache` is a folder that keeps them.
     """
     check_count("top", top)
-    X, y = as_frame(X), as_results(y, len(X))
+    X = as_frame(X)
+    y = as_results(y, len(X))
     splits = folds(X) if splits is None else splits
     space = Space.learn(X)
+    # Layers beyond the depth are blanked once, since a small fold may not show which layers the depth counts.
     X = X.mask(pd.DataFrame(np.isnan(space.values(X)), columns=space.names)[X.columns].to_numpy())
     jobs = [(method, split) for method in rankers for split in splits if ranks.has_order(y.iloc[split.train]).any()]
     outcomes = Parallel(n_jobs=n_jobs)(

@@ -13,6 +13,7 @@ from perfhd.errors import InputError
 
 MAX_COLUMNS = 1_000
 MAX_SYMBOLS = 1_000  # distinct names in one field
+STRAY_WORDS = 0.1  # among numbers, words up to this share are taken for mistakes
 UNSEEN = -1.0  # stands for a name that training never showed
 
 _NUMBER = re.compile(r"\d+")
@@ -135,8 +136,8 @@ class Space:
     @classmethod
     def from_json(cls, columns: list[dict[str, Any]]) -> Self:
         """The inverse of `to_json`."""
-        as_tuples = ({key: tuple(column[key]) for key in ("position", "choices")} for column in columns)
-        return cls(tuple(Column(**column | fixed) for column, fixed in zip(columns, as_tuples, strict=True)))
+        listed = (Column(**column) for column in columns)
+        return cls(tuple(replace(it, position=tuple(it.position), choices=tuple(it.choices)) for it in listed))
 
 
 def identities(values: np.ndarray) -> np.ndarray:
@@ -171,7 +172,7 @@ def _numbers(cells: pd.Series) -> np.ndarray:
         row = int(wrong.argmax())
         raise InputError(
             f"Column {cells.name!r} holds numbers, but row {cells.index[row]} has {str(cells.iloc[row])!r}. "
-            "Give a finite number, or leave it blank for an absent layer."
+            "Give a finite number, or leave it blank for an absent layer. Names need the dtype 'category'."
         )
     return numbers
 
@@ -183,10 +184,12 @@ def _symbols(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def _is_numeric(cells: pd.Series) -> bool:
-    """Names such as "3" and "skip" may mix, but a real number beside a word is a mistake, for `_numbers` to report."""
+    """Names such as "3" and "skip" may mix, but a rare word among numbers is a mistake, for `_numbers` to report."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return False
-    return pd.api.types.is_numeric_dtype(cells) or not all(isinstance(cell, str) for cell in cells.dropna().unique())
+    if pd.api.types.is_numeric_dtype(cells) or not all(isinstance(cell, str) for cell in cells.dropna().unique()):
+        return True
+    return bool(0 < pd.to_numeric(cells.dropna(), errors="coerce").isna().mean() <= STRAY_WORDS)
 
 
 def _name_columns(X: pd.DataFrame) -> list[Column]:
@@ -218,7 +221,7 @@ def _find_gates(columns: list[Column], X: pd.DataFrame) -> list[Column]:
     for column in columns:
         if column.position and column.position[:-1] in depths and column.name not in depths.values():
             runs[column.field, column.position[:-1]].append(column)
-    gated = {}
+    gated: dict[Column, Column] = {}
     for (_, stage), run in runs.items():
         first = min(1, *(column.position[-1] for column in run))
         layers = {column: column.position[-1] - first + 1 for column in run}

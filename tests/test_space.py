@@ -52,6 +52,7 @@ def test_none_is_an_operation_a_blank_is_absent_and_a_new_name_is_unseen():
     ("X", "message"),
     [
         (pd.DataFrame({"width": [8, "big", 16]}), "'width' holds numbers, but row 1 has 'big'"),
+        (pd.DataFrame({"width": ["8", "16"] * 5 + ["tbd"]}), "row 10 has 'tbd'"),
         (pd.DataFrame({"width": [8, np.inf]}), "row 1 has 'inf'"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "Two columns are named 'a'"),
         (pd.DataFrame(), "empty"),

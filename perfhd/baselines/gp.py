@@ -79,7 +79,7 @@ class GPNASRegressor(RegressorMixin, BaseEstimator):
     def sample(self, X: Any, count: int) -> np.ndarray:
         """The `count` rows of X whose results would tell most, chosen greedily by mutual information.
 
-        A result with variance σ² tells ½·log(1 + σ²/noise), so take the most uncertain row, condition on it, and repeat.
+        A result with variance σ² tells ½·log(1 + σ²/noise), so take the least known row, condition on it, and repeat.
         """
         X = self._checked(X)
         check_count("count", count)

@@ -7,7 +7,11 @@ def lightgbm(n_rows: int, seed: int, **settings: Any) -> Any:
     """One thread, and leaves small enough for a few rows to be split: the default of 20 would give a constant."""
     from lightgbm import LGBMRegressor
 
-    safe = {"min_child_samples": min(20, max(1, n_rows // 15)), "min_data_in_bin": 1, "force_col_wise": True}
+    safe: dict[str, Any] = {
+        "min_child_samples": min(20, max(1, n_rows // 15)),
+        "min_data_in_bin": 1,
+        "force_col_wise": True,
+    }
     return LGBMRegressor(**safe | settings, random_state=seed, deterministic=True, n_jobs=1, verbose=-1)
 
 

@@ -60,7 +60,7 @@ class Stack(Ranker):
     def _fit(self, values: np.ndarray, y: np.ndarray) -> None:
         check_count("rounds", self.rounds)
         check_count("n_folds", self.n_folds, least=2)
-        for name in self.members or [None]:
+        for name in self.members or [""]:
             check_choice("Each member", name, (*boosters.SEVEN, boosters.MULTI_TASK))
         table, self.labels_ = features.centred(self.space_, values), ranks.logit_scores(y)
         ids = identities(values)

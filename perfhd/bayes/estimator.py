@@ -41,19 +41,17 @@ class BayesHD(SavedRanker):
 
     def predict(self, X: Any, return_std: bool = False, noise: bool = True) -> Any:
         """The mean scores, and on request the standard deviation of a new result, or without `noise` of its mean."""
-        values = self._values(X)
-        mean = self._predict(values)
         if not return_std:
-            return self._all_tasks(mean)
-        variance = self._variance(values[:, None], np.ones((1, 1)))[:, 0]
+            return super().predict(X)
+        mean, variance = self._moments(X)
         if noise:  # n rows also fix the centre and the width of the scale itself only so well
             variance += self._noise + (1 + mean**2 / 2) / np.isfinite(self.y_).sum(axis=0)
         return self._all_tasks(mean), self._all_tasks(np.sqrt(variance))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The low end, the median and the high end of a new result, each shaped like `predict` and in y's units."""
-        width, values = _half_width(level), self._values(X)
-        mean, std = self._predict(values), np.sqrt(self._variance(values[:, None], np.ones((1, 1)))[:, 0] + self._noise)
+        width, (mean, variance) = _half_width(level), self._moments(X)
+        std = np.sqrt(variance + self._noise)
         low, middle, high = (self._all_tasks(self._in_units(mean + k * width * std), np.nan) for k in (-1, 0, 1))
         return low, middle, high
 
@@ -157,6 +155,10 @@ class BayesHD(SavedRanker):
         return self._in_batches(
             values, lambda x: self._by_task(lambda posterior: posterior.own_mean(x) @ posterior.mix.T)
         )
+
+    def _moments(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        values = self._values(X)
+        return self._predict(values), self._variance(values[:, None], np.ones((1, 1)))[:, 0]
 
     def _variance(self, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums = self._tensor(weights)

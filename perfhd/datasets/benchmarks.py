@@ -49,7 +49,7 @@ def load_nasbench201() -> tuple[pd.DataFrame, pd.DataFrame]:
     def cells(strings: Any) -> pd.MultiIndex:
         return pd.MultiIndex.from_tuples([tuple(_OPERATION.findall(string)) for string in strings], names=_EDGES)
 
-    results = {}
+    results: dict[str, pd.Series] = {}
     for task, source in NASBENCH201.items():
         table = pd.read_csv(fetch(source))
         table.index = cells(table["arch str"])

@@ -46,7 +46,7 @@ def fetch(source: Source) -> Path:
     import pooch
 
     remedy = f"Download {source.url} into a folder, and set PERFHD_DATA to that folder."
-    for folder in filter(None, (os.environ.get("PERFHD_DATA"), download_folder())):
+    for folder in filter(None, [os.environ.get("PERFHD_DATA", ""), str(download_folder())]):
         if (path := Path(folder).expanduser() / source.name).is_file():
             if hashlib.sha256(path.read_bytes()).hexdigest() != source.sha256:
                 raise InputError(f"{path} is not the published file: its SHA-256 differs. Remove it. {remedy}")

@@ -7,9 +7,11 @@ written in LLVM's vector instructions, and it compiles them for whichever proces
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs do not know that callers leave out the first argument
 
 WIDTH = 512  # elements in a block
 

@@ -1,0 +1,57 @@
+import re
+
+import nbformat
+import pytest
+
+from perfhd import InputError, exercises, hdc
+from perfhd.reproduce import find
+
+NAMES = ["dimension_for", "look_up", "item_at", "score"]
+
+
+@pytest.fixture(scope="module")
+def solutions():
+    """The worked solutions, as the lesson prints them."""
+    cells = nbformat.read(find(["hdc_from_scratch"])[0], as_version=4).cells
+    namespace = dict(vars(hdc))
+    for cell in cells:
+        for code in re.findall(r"<details>.*?```python\n(.*?)```", cell.source, flags=re.DOTALL):
+            exec(code, namespace)
+    return namespace
+
+
+def verdict(capsys, name, function):
+    function.__name__ = name
+    exercises.check(function)
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_worked_solution_is_accepted(capsys, solutions, name):
+    assert verdict(capsys, name, solutions[name]).startswith("✓")
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake"),
+    [
+        ("dimension_for", lambda overlap: 1 / overlap),
+        ("dimension_for", lambda overlap: "long"),
+        ("look_up", lambda record, key, values: hdc.recall(record, values)),
+        ("look_up", lambda record, key, values: hdc.bind(record, key)),
+        ("item_at", lambda sequence, place, items: hdc.recall(hdc.permute(sequence, place), items)),
+        ("score", lambda known, weights, candidates: hdc.cosine(candidates, known.sum(dim=0))),
+        ("score", lambda known, weights, candidates: hdc.cosine(candidates, known)),
+        ("score", lambda known, weights, candidates: known @ weights),
+    ],
+)
+def test_a_likely_mistake_gets_a_hint_and_no_traceback(capsys, name, mistake):
+    assert re.fullmatch(r"✗.*Hint: .*", verdict(capsys, name, mistake), flags=re.DOTALL)
+
+
+def test_an_untouched_exercise_is_neither_right_nor_wrong(capsys):
+    assert verdict(capsys, "look_up", lambda *arguments: ...).startswith("Not answered")
+
+
+def test_a_renamed_function_is_told_the_names():
+    with pytest.raises(InputError, match="dimension_for"):
+        exercises.check(len)

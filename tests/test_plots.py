@@ -1,0 +1,52 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+from perfhd import plots
+
+
+@pytest.fixture
+def ax():
+    with plt.rc_context():
+        plots.use_style()
+        figure, ax = plt.subplots()
+        yield ax
+        plt.close(figure)
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf"])
+def test_the_same_picture_gives_the_same_bytes_and_no_date(kind):
+    def draw():
+        figure, ax = plt.subplots()
+        ax.plot([1, 3, 2])
+        plt.close(figure)
+        return plots.render(figure, kind)
+
+    assert draw() == draw()
+    assert b"CreationDate" not in draw()
+
+
+def test_each_dot_sits_on_the_row_of_its_name_even_if_a_series_lacks_one(ax):
+    index = pd.MultiIndex.from_tuples([("b", "x"), ("a", "x"), ("a", "y")])
+    plots.intervals(ax, pd.DataFrame({"mean": [1, 2, 3], "low": 0, "high": 4}, index=index))
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    dots = {(names[round(y)], line.get_label()): x for line in ax.lines for x, y in line.get_xydata()}
+    assert dots == {("b", "x"): 1, ("a", "x"): 2, ("a", "y"): 3}
+    assert ax.yaxis_inverted()
+    assert len({line.get_marker() for line in ax.lines}) == 2
+
+
+def test_a_heatmap_is_centred_on_zero_and_leaves_blanks_unwritten(ax):
+    image = plots.heatmap(ax, pd.DataFrame([[-0.001, 3.0], [np.nan, -1.0]]), digits=1)
+    assert image.get_clim() == (-3, 3)
+    assert [text.get_text() for text in ax.texts] == ["0.0", "3.0", "-1.0"]
+
+
+def test_an_arrow_runs_between_its_boxes_without_entering_them(ax):
+    plots.diagram(ax, {"a": (0, 0, "first box"), "b": (1, 0, "second box")}, [("a", "b")])
+    ax.figure.canvas.draw()
+    first, second, arrow = ax.texts
+    span = arrow.arrow_patch.get_window_extent()
+    assert first.get_bbox_patch().get_window_extent().x1 <= span.x0 < span.x1
+    assert span.x1 <= second.get_bbox_patch().get_window_extent().x0

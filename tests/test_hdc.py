@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -181,3 +185,11 @@ def test_a_bad_setting_is_named(simulated, setting):
 
 def test_the_default_reaches_the_papers_level_on_the_real_data(vimer_ufo):
     assert evaluation.cross_validate({"record": PerfHD()}, *vimer_ufo).tau.mean() >= 0.765
+
+
+def test_the_fused_scorer_gives_the_same_bits_on_a_processor_without_wide_registers(simulated, tmp_path):
+    PerfHD(dim=1_000).fit(simulated.X[:50], simulated.y[:50]).save(tmp_path / "model")
+    script = "import numpy, perfhd.vit; numpy.save('out', perfhd.load('model', 'cpu').predict(perfhd.vit.sample(99)))"
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=plain, check=True)
+    assert_array_equal(np.load(tmp_path / "out.npy"), PerfHD.load(tmp_path / "model", "cpu").predict(vit.sample(99)))

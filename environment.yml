@@ -1,0 +1,38 @@
+name: perfhd
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch=2.13
+  - catboost
+  - ipykernel
+  - ipywidgets
+  - joblib
+  - jupyterlab
+  - lightgbm
+  - matplotlib-base
+  - nbconvert
+  - nbformat
+  - numba
+  - numpy
+  - openpyxl
+  - pandas
+  - papermill
+  - pooch
+  - pyarrow
+  - safetensors
+  - scikit-learn
+  - scipy
+  - threadpoolctl
+  - tqdm
+  - typer
+  - xgboost
+  - hypothesis
+  - mypy
+  - pytest
+  - ruff
+  - pip
+  - pip:
+      - playwright
+      - torch-hd
+      - -e .

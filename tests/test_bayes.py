@@ -1,0 +1,195 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from perfhd import BayesHD, InputError, bayes, ranks, vit
+from perfhd.baselines import Ridge
+from perfhd.bayes import estimator, units
+from perfhd.bayes.codes import Codes
+from perfhd.bayes.posterior import Posterior
+from perfhd.bayes.prior import Prior
+from perfhd.space import Space
+
+TASKS = ["msmt17", "sop", "vehicleid"]
+
+
+@pytest.fixture(scope="module")
+def model(simulated):
+    return BayesHD().fit(simulated.X[:120], simulated.y[:120][TASKS])
+
+
+def problem(device="cpu"):
+    """Twelve rows and two tasks, the second known on only some rows, at random hyperparameters."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"w_1": rng.choice(4, 12), "w_2": rng.choice(4, 12), "op": rng.choice(list("abc"), 12)})
+    space, scores = Space.learn(X), rng.normal(size=(12, 2))
+    codes = Codes(space)
+    prior = Prior(codes, scores, (), torch.device(device))
+    tensors = (
+        torch.tensor(array, device=device) for array in (codes(space.values(X)), scores, rng.normal(size=prior.size))
+    )
+    return prior, *tensors
+
+
+def dense(covariance, features):
+    """The covariance of all tasks' own parts at all rows, written out in full."""
+    design = torch.block_diag(*[features] * len(covariance.noise))
+    residuals = (residual.between(features, features) for residual in covariance.residuals)
+    return design @ covariance.effects @ design.T + torch.block_diag(*residuals)
+
+
+ROWS = [np.arange(9), np.arange(5)]
+SEEN = [*range(9), *range(12, 17)]
+
+
+def test_the_posterior_equals_the_textbook_one():
+    prior, features, latent, theta = problem()
+    covariance = prior(theta)
+    posterior, whole = Posterior(covariance, features, latent, ROWS), dense(covariance, features)
+    noisy = (whole + covariance.noise.repeat_interleave(12).diag())[SEEN][:, SEEN]
+    own = (latent @ covariance.unmix.T).T.flatten()[SEEN]
+    mix = torch.kron(covariance.unmix.inverse().contiguous(), torch.eye(12))
+    mean = mix @ whole[:, SEEN] @ torch.linalg.solve(noisy, own)
+    spread = mix @ (whole - whole[:, SEEN] @ torch.linalg.solve(noisy, whole[SEEN])) @ mix.T
+
+    assert_allclose((posterior.own_mean(features) @ posterior.mix.T).T.flatten(), mean, atol=1e-9)
+    assert_allclose(posterior.between(features, features, 1), spread[12:, 12:], atol=1e-9)
+    assert_allclose(
+        posterior.variance(features[:, None], torch.ones(1, 1).double())[:, 0].T.flatten(), spread.diagonal()
+    )
+    assert_allclose(posterior.left_out(0)[1], noisy.inverse().diagonal()[:9].rsqrt())
+
+
+def test_the_proxy_has_the_marginal_likelihoods_gradient():
+    prior, features, latent, theta = problem()
+    covariance = prior(theta.requires_grad_())
+    noisy = (dense(covariance, features) + covariance.noise.repeat_interleave(12).diag())[SEEN][:, SEEN]
+    own = (latent @ covariance.unmix.T).T.flatten()[SEEN]
+    [expected] = torch.autograd.grad((own @ torch.linalg.solve(noisy, own) + noisy.logdet()) / 2, theta)
+    [found] = torch.autograd.grad(Posterior(prior(theta), features, latent, ROWS).loss_proxy(), theta)
+    assert_allclose(found, expected, atol=1e-8)
+
+
+def test_one_more_observation_never_widens_the_posterior():
+    prior, features, latent, theta = problem()
+    fewer, more = (
+        Posterior(prior(theta), features, latent, rows).variance(features[:, None], torch.ones(1, 1).double())
+        for rows in (ROWS, [np.arange(10), np.arange(6)])
+    )
+    assert (more <= fewer + 1e-12).all() and (more < fewer - 1e-3).any()
+
+
+def test_no_tensor_strays_to_the_cpu():
+    prior, features, latent, theta = problem("meta")
+    posterior = Posterior(prior(theta.requires_grad_()), features, latent, ROWS)
+    variance = posterior.variance(features[:, None], features.new_ones(1, 1))
+    results = [posterior.loss_proxy(), posterior.own_mean(features), posterior.between(features, features, 1), variance]
+    assert {result.device.type for result in results} == {"meta"}
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_cpus_scores(simulated):
+    X, y = simulated.X[:60], simulated.y[:60].mask(np.eye(60, 8, dtype=bool))
+    cpu, gpu = (BayesHD(device=device).fit(X, y).predict(X, return_std=True) for device in ("cpu", "cuda"))
+    assert_allclose(gpu, cpu, atol=1e-6)
+
+
+def test_it_beats_ridge_and_its_intervals_hold_what_they_promise(model, simulated):
+    X, y, X_test, y_test = simulated
+    assert model.score(X_test, y_test[TASKS]) > Ridge().fit(X[:120], y[:120][TASKS]).score(X_test, y_test[TASKS])
+    mean, std = model.predict(X_test, return_std=True)
+    assert 0.85 < np.mean(np.abs(ranks.normal_scores(y_test[TASKS]) - mean) < 1.645 * std) < 0.95
+    low, _, high = model.predict_interval(X[120:])
+    assert 0.85 < np.mean((low < y[120:][TASKS]) & (y[120:][TASKS] < high)) < 0.95
+    assert list(model.noise_) == sorted(model.noise_)
+
+
+def test_chances_are_consistent_and_calibrated(model, simulated):
+    _, _, X, y = simulated
+    chance = model.chance_better(X[:500], X[500:])
+    won = y[TASKS].to_numpy()[:500] > y[TASKS].to_numpy()[500:]
+    assert_allclose(chance + model.chance_better(X[500:], X[:500]), 1)
+    assert_allclose(model.chance_better(X[:1], X[:1], noise=False), 0.5)
+    likely = (chance > 0.6) & (chance < 0.95)
+    assert won[likely].mean() == pytest.approx(chance[likely].mean(), abs=3 * np.sqrt(0.16 / likely.sum()))
+
+
+def test_the_covariances_diagonal_is_the_noise_free_variance(model, simulated):
+    X = simulated.X_test[:5]
+    assert_allclose(
+        model.covariance(X, X, "sop").diagonal(), model.predict(X, return_std=True, noise=False)[1][:, 1] ** 2
+    )
+
+
+def test_effects_come_in_the_users_units():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"op": rng.choice(["conv", "none"], 150), "width": rng.choice([8, 16, 24], 150), "idle": rng.choice(2, 150)}
+    )
+    y = 70 + 2 * (X.op == "conv") + X.width / 8 + rng.normal(0, 0.5, 150)
+    effects = BayesHD().fit(X, y).effects().set_index(["column", "choice"])
+    expected = pd.Series({("op", "conv"): 1, ("op", "none"): -1, ("width", 24): 1, ("width", 16): 0, ("idle", 1): 0})
+    assert effects.effect[expected.index].tolist() == pytest.approx(expected.tolist(), abs=0.2)
+    assert effects.low["op", "conv"] > 0.7 and effects.low["idle", 1] < 0.05 < 0.3 > effects.high["idle", 1]
+
+
+def test_a_task_with_few_results_borrows_from_a_correlated_one(simulated):
+    X, y, X_test, y_test = simulated
+    sparse = y[:200][["msmt17", "dukemtmc"]].copy()
+    sparse.iloc[15:, 1] = np.nan
+    together, alone = BayesHD().fit(X[:200], sparse), BayesHD().fit(X[:15], sparse.dukemtmc[:15])
+    assert together.score(X_test, y_test[["dukemtmc"]]) > alone.score(X_test, y_test.dukemtmc) + 0.05
+
+
+def test_ties_stay_ties_and_the_latent_scores_keep_the_order(simulated):
+    model = BayesHD().fit(simulated.X[:60], simulated.y.msmt17[:60] // 100)
+    assert_allclose(ranks.ranks(model.latent_), ranks.ranks(model.y_))
+
+
+def test_interactions_are_learnt():
+    X = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (150, 5))).add_prefix("op_")
+    y = X.op_0 == X.op_3
+    assert BayesHD().fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.6
+    assert BayesHD(without=["interactions"]).fit(X[:80], y[:80]).score(X[80:], y[80:]) < 0.3
+
+
+def test_an_unseen_name_is_less_certain_than_a_seen_one():
+    X = pd.DataFrame({"op": ["a", "b"] * 10, "w": range(20)})
+    _, std = BayesHD().fit(X, X.w + 9 * (X.op == "a")).predict(pd.DataFrame({"op": ["a", "new"], "w": 9}), True)
+    assert std[1] > std[0]
+
+
+def test_threads_and_the_order_of_tasks_change_nothing(model, simulated):
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1 if threads > 1 else 2)
+        other = BayesHD().fit(simulated.X[:120], simulated.y[:120][TASKS[::-1]])
+    finally:
+        torch.set_num_threads(threads)
+    assert_allclose(other.predict(simulated.X_test)[:, ::-1], model.predict(simulated.X_test), atol=1e-6)
+
+
+def test_many_tasks_are_learnt_in_groups(simulated, monkeypatch):
+    monkeypatch.setattr(estimator, "JOINT_EFFECTS", 100)
+    model = BayesHD(without=bayes.PARTS[-1:]).fit(simulated.X[:80], simulated.y[:80][TASKS])
+    assert len(model.task_groups_) == 2
+    assert model.score(simulated.X_test, simulated.y_test[["msmt17"]]) > 0.8
+
+
+@pytest.mark.parametrize("y", [[0, 1], [0, 0, 1], [np.nan, 2, 1]])
+def test_the_smallest_tables_give_finite_answers(y):
+    X = vit.sample(len(y))
+    assert np.isfinite(BayesHD().fit(X, y).predict_interval(vit.sample(3, 1))).all()
+
+
+def test_too_large_a_table_is_refused_before_any_work():
+    X = vit.sample(15_000)
+    with pytest.raises(InputError, match="at most 11,180 rows"):
+        BayesHD().fit(X, np.random.default_rng(0).normal(size=(15_000, 8)))
+
+
+def test_units_by_hand():
+    latent, results = np.array([-1.0, 0, 1, 5]), np.array([10, 20, 40, np.nan])
+    assert units.to_units(np.array([-2, 0.5, 2]), latent, results).tolist() == [-5, 30, 55]

@@ -96,7 +96,7 @@ def _features(sheet: Sheet, found: roles.Roles) -> tuple[pd.DataFrame, Legend]:
         if numeric and header not in found.categorical:
             columns[key(header)] = sheet.numbers(header, f" If these are names, say --categorical {header!r}.")
         else:
-            columns[key(header)] = sheet.names(header)
+            columns[key(header)] = pd.Categorical(sheet.names(header))  # so that "3" stays a name
             first = dict(zip(cells.names[::-1], cells.written[::-1], strict=True))
             spellings[key(header)] = {name: written for name, written in first.items() if name and name != written}
     headers = {key(header): header for header in found.features}

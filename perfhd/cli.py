@@ -258,9 +258,33 @@ def reproduce(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a full run, or an edited notebook.")] = False,
 ) -> None:
     """Run the notebooks, and redraw their figures."""
-    from perfhd.reproduce import reproduce
+    from perfhd.reproduce import NotebookFailed, reproduce
 
-    reproduce(notebooks or [], profile.value, out, overwrite)
+    try:
+        reproduce(notebooks or [], profile.value, out, overwrite)
+    except NotebookFailed as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def benchmark(
+    parts: Annotated[
+        Names, Argument(metavar="[PART]...", help="scorer, shapes, process, methods, bayes; or all.")
+    ] = None,
+    small: Annotated[bool, Option("--small", help="A much smaller job, to which no target applies.")] = False,
+    device: Annotated[str, Option(metavar="NAME", help="cpu, or a GPU such as cuda.")] = "cpu",
+) -> None:
+    """Time every method on the simulated benchmark.
+
+    It takes some minutes, and needs an idle machine.
+    """
+    from perfhd.benchmark import report
+
+    found = report.measure(parts or report.PARTS, small, device)
+    typer.echo(f"{found.machine}\n\n{found.speeds.to_string(float_format='{:.5g}'.format)}")
+    if not found.methods.empty:
+        typer.echo(f"\nSeconds:\n{found.methods.to_string(float_format='{:.2f}'.format)}")
 
 
 def _study(context: typer.Context, train: Path, method: str | None = None) -> "Study":

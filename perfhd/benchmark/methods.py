@@ -21,9 +21,8 @@ SAMPLE_SHARE = 0.05
 def times(job: Job, scale: Scale) -> pd.DataFrame:
     """`fit` and `predict` seconds by method.
 
-    The stack at its paper's settings would take a quarter of an hour, so its members are fitted once, on all rows.
-    Its K inner folds hold K − 1 times as many rows again, so that time is multiplied by K; this flatters it, since a
-    fit's cost falls less than its rows. Its `predict` is scaled from a sample.
+    The stack at its paper's settings is scaled up. It fits its members on K inner folds and then on all rows, so one
+    inner fold is timed and counted K + 1 times, which flatters it a little. Its `predict` is timed on a sample.
     """
     X, y, candidates, _ = datasets.simulate(job.n_train, job.n_candidates)
     rankers = table1.rankers(scale)
@@ -35,11 +34,9 @@ def times(job: Job, scale: Scale) -> pd.DataFrame:
         repeats = job.repeats if fit < 5 else 1
         fit = min(fit, seconds(partial(ranker.fit, X, y), repeats - 1)) if repeats > 1 else fit
         found[name] = fit, seconds(partial(ranker.predict, candidates), min(repeats, 2))
-    members, sample = (
-        scale.stack(rounds=scale.paper_rounds, final="average"),
-        candidates.sample(frac=SAMPLE_SHARE, random_state=0),
-    )
-    fit = seconds(partial(members.fit, X, y)) * scale.inner_folds
+    members = scale.stack(rounds=scale.paper_rounds, final="average")
+    inner, sample = slice(len(X) // scale.inner_folds, None), candidates[: round(SAMPLE_SHARE * len(candidates))]
+    fit = seconds(partial(members.fit, X[inner], y[inner])) * (scale.inner_folds + 1)
     found[PAPER_STACK] = fit, seconds(partial(members.predict, sample)) / SAMPLE_SHARE
     return pd.DataFrame(found, index=["fit", "predict"]).T.rename_axis("method")
 

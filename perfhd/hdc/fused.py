@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from perfhd.hdc.encodings import Codebook
-from perfhd.hdc.simd import WIDTH, add, clip, dot, load, store
+from perfhd.hdc.simd import WIDTH, add, add_eight_dots, clip, dot, load, store
 
 FusedSquash = Literal["cap", "sign"]
 
-CHUNK_ROWS = 8_192
-MERGED_ROWS = 640  # blocks of pre-added items that a core's second-level cache can hold
+CHUNK_ROWS = 4_096
+MERGED_ROWS = 800  # about as many blocks of pre-added items as a core's second-level cache can hold
 
 
 def blocks(rows: np.ndarray) -> np.ndarray:
@@ -53,7 +53,7 @@ class Scorer:
         def score(rows: np.ndarray) -> None:
             sums = np.zeros((len(rows), 1 + len(self.lengths)), dtype=np.int64)
             _score(self.table, members, merged[rows], self.limit, self.probes, _aligned(len(members)), sums)
-            scores[rows] = sums[:, 1:] / np.maximum(np.sqrt(sums[:, :1]) * self.lengths, 1)
+            scores[rows] = sums[:, :-1] / np.maximum(np.sqrt(sums[:, -1:]) * self.lengths, 1)
 
         n_threads = min(torch.get_num_threads(), -(-len(tokens) // 64))
         _in_threads(score, np.array_split(order, n_threads * -(-len(tokens) // (n_threads * CHUNK_ROWS))))
@@ -92,6 +92,15 @@ def _bundle(items: np.ndarray, tokens: np.ndarray, row: int) -> Any:
     return total
 
 
+@numba.njit(inline="always")
+def _add_dots(vector: Any, others: np.ndarray, start: int, stop: int, sums: np.ndarray, row: int) -> None:
+    rest = stop - (stop - start) % 8
+    for first in range(start, rest, 8):
+        add_eight_dots(others, first, vector, sums, row)
+    for other in range(rest, stop):
+        sums[row, other] += dot(vector, load(others, other))
+
+
 @numba.njit(nogil=True, cache=True)
 def _score(
     table: np.ndarray,
@@ -108,9 +117,8 @@ def _score(
             store(merged, row, _bundle(items, members, row))
         for row in range(len(tokens)):
             vector = clip(_bundle(merged, tokens, row), limit)
-            sums[row, 0] += dot(vector, vector)
-            for probe in range(len(targets)):
-                sums[row, 1 + probe] += dot(vector, load(targets, probe))
+            sums[row, len(targets)] += dot(vector, vector)
+            _add_dots(vector, targets, 0, len(targets), sums, row)
 
 
 @numba.njit(nogil=True, cache=True)
@@ -120,9 +128,7 @@ def _inner_products(table: np.ndarray, tokens: np.ndarray, limit: int, vectors: 
             store(vectors, row, clip(_bundle(items, tokens, row), limit))
         for start in range(0, len(tokens), 24):  # so many blocks stay in the nearest cache
             for row in range(start, len(tokens)):
-                vector = load(vectors, row)
-                for other in range(start, min(start + 24, row + 1)):
-                    sums[row, other] += dot(vector, load(vectors, other))
+                _add_dots(load(vectors, row), vectors, start, min(start + 24, row + 1), sums, row)
 
 
 @numba.njit(nogil=True, cache=True)
@@ -148,25 +154,22 @@ def _merge_slots(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Returns the items of each pre-added row (n_rows, width), and the new tokens (n_archs, n_groups).
     """
     columns = np.ascontiguousarray(tokens.T)
-    firsts = np.where(columns > 0, columns, columns.max() + 1).min(axis=1) - 1
-    states = (columns - firsts[:, None]).clip(0)  # 0 for an absent layer
-    n_states = states.max(axis=1) + 1
-    seen = np.array([np.count_nonzero(np.bincount(column)) for column in states], dtype=float)
-    width = 1
+    firsts = np.where(columns > 0, columns, columns.max() + 1).min(axis=1)
+    states = (columns - (firsts - (columns == 0).any(axis=1))[:, None]).clip(0)  # from 0, which an absent layer takes
+    n_states, width = states.max(axis=1) + 1, 1
     for wider in range(2, 7):
-        n_rows = np.multiply.reduceat(seen, np.arange(0, len(seen), wider)).sum()
-        if n_rows <= 1.5 * MERGED_ROWS and n_rows * wider <= len(tokens):  # 1.5: not every combination occurs
+        n_rows = np.multiply.reduceat(n_states, np.arange(0, len(n_states), wider), dtype=float).sum()
+        if n_rows <= MERGED_ROWS and n_rows * wider <= len(tokens):
             width = wider
     members, merged, n_rows = [], [], 0
     for start in range(0, len(columns), width):
         group = slice(start, start + width)
         codes = np.ravel_multi_index(tuple(states[group]), n_states[group])
-        found, inverse = np.unique(codes, return_inverse=True)
-        example = np.empty(len(found), dtype=int)
-        example[inverse] = np.arange(len(codes))
-        members.append(np.pad(tokens[example, group], ((0, 0), (0, width - len(columns[group])))))
-        merged.append(n_rows + inverse)
-        n_rows += len(found)
+        example = np.full(n_states[group].prod(), -1)  # of each combination that occurs
+        example[codes] = np.arange(len(codes))
+        members.append(np.pad(tokens[example[example >= 0], group], ((0, 0), (0, width - len(columns[group])))))
+        merged.append((n_rows + np.cumsum(example >= 0) - 1)[codes])
+        n_rows += len(members[-1])
     return np.concatenate(members), np.stack(merged, axis=1, dtype=np.int32)
 
 

@@ -79,20 +79,59 @@ def dot(typing: Any, a: Any, b: Any) -> Any:
     """Σ a·b, which must fit 32 bits."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        features = context.codegen().magic_tuple()[2].split(",")
-        lanes, instruction = next((found for name, found in _PAIRED_PRODUCTS.items() if name in features), (8, None))
-        sums = ir.VectorType(_I32, lanes // 2 if instruction else lanes)
-        totals = [sums(None), sums(None)]  # two, so that an addition need not wait for the one before
-        for i, start in enumerate(range(0, WIDTH, lanes)):
-            parts = [_pick(builder, factor, range(start, start + lanes)) for factor in arguments]
-            if instruction:
-                products = _call(builder, instruction, sums, *parts)
-            else:
-                products = builder.mul(*(builder.sext(part, sums) for part in parts))
-            totals[i % 2] = builder.add(totals[i % 2], products)
-        return _call(builder, f"llvm.vector.reduce.add.v{sums.count}i32", _I32, builder.add(*totals))
+        lanes = _partial_sums(context, builder, *arguments)
+        return _call(builder, f"llvm.vector.reduce.add.v{lanes.type.count}i32", _I32, lanes)
 
     return types.int32(block, block), build
+
+
+@intrinsic
+def add_eight_dots(typing: Any, array: Any, first: Any, a: Any, sums: Any, row: Any) -> Any:
+    """For i in first..first + 7: sums[row, i] += dot(a, load(array, i)), on a contiguous int64 `sums`.
+
+    Adding up a register's lanes is slow, and eight registers can share that work.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _, first, a, sums, row = arguments
+        start = _address(context, builder, signature, arguments)
+        others = (builder.load(builder.gep(start, [_I32(i)]), align=2) for i in range(8))
+        parts = [_partial_sums(context, builder, a, other) for other in others]
+        while len(parts) > 1:
+            parts = [
+                _add_neighbours(builder, *pair, pair[0].type.count)
+                for pair in zip(parts[::2], parts[1::2], strict=True)
+            ]
+        totals = parts[0] if parts[0].type.count == 8 else _add_neighbours(builder, parts[0], parts[0], 8)
+        sums = context.make_array(signature.args[3])(context, builder, sums)
+        wide = ir.VectorType(ir.IntType(64), 8)
+        place = builder.bitcast(
+            cgutils.get_item_pointer(context, builder, signature.args[3], sums, [row, first]), wide.as_pointer()
+        )
+        builder.store(builder.add(builder.load(place, align=8), builder.sext(totals, wide)), place, align=8)
+
+    return types.void(array, types.intp, block, sums, types.intp), build
+
+
+def _partial_sums(context: Any, builder: Any, a: Any, b: Any) -> Any:
+    """One register of 32-bit integers that add up to Σ a·b."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    lanes, instruction = next((found for name, found in _PAIRED_PRODUCTS.items() if name in features), (8, None))
+    total = ir.VectorType(_I32, lanes // 2 if instruction else lanes)(None)
+    for start in range(0, WIDTH, lanes):
+        parts = [_pick(builder, factor, range(start, start + lanes)) for factor in (a, b)]
+        if instruction:
+            products = _call(builder, instruction, total.type, *parts)
+        else:
+            products = builder.mul(*(builder.sext(part, total.type) for part in parts))
+        total = builder.add(total, products)
+    return total
+
+
+def _add_neighbours(builder: Any, a: Any, b: Any, n: int) -> Any:
+    """The first n of a₀ + a₁, a₂ + a₃, ..., b₀ + b₁, ...."""
+    masks = (ir.VectorType(_I32, n)(list(range(parity, 2 * n, 2))) for parity in (0, 1))
+    return builder.add(*(builder.shuffle_vector(a, b, mask) for mask in masks))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

@@ -45,7 +45,7 @@ class BayesHD(SavedRanker):
             return super().predict(X)
         mean, variance = self._moments(X)
         if noise:  # n rows also fix the centre and the width of the scale itself only so well
-            variance += self._noise + (1 + mean**2 / 2) / np.isfinite(self.y_).sum(axis=0)
+            variance += self._noise + self._misshape + (1 + mean**2 / 2) / np.isfinite(self.y_).sum(axis=0)
         return self._all_tasks(mean), self._all_tasks(np.sqrt(variance))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -146,9 +146,12 @@ class BayesHD(SavedRanker):
         for tasks, covariance in zip(self.task_groups_, covariances, strict=True):
             rows = list(map(np.flatnonzero, np.isfinite(self.y_.T[tasks])))
             self.posteriors_.append(Posterior(covariance, features, self._tensor(self.latent_[:, tasks]), rows))
-        # A normal score also strays from its latent score, by the luck of which other rows it was ranked among.
+        # Normal scores stray from latent ones: by up to about 2/n through the luck of which rows were drawn, and
+        # beyond that because the results are not bell-shaped. Only the first part is doubt about a result itself.
         straying = np.nanmean((self.latent_ - ranks.normal_scores(self.y_)) ** 2, axis=0)
-        self._noise = self._by_task(lambda posterior: posterior.noise).cpu().numpy() + straying
+        luck = np.minimum(straying, 2 / np.isfinite(self.y_).sum(axis=0))
+        self._noise = self._by_task(lambda posterior: posterior.noise).cpu().numpy() + luck
+        self._misshape = straying - luck
         self.noise_ = np.atleast_1d(self._all_tasks(self._noise[None])[0])
 
     def _predict(self, values: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=name)
 def test_a_pages_blocks_run_in_order_in_a_fresh_process_and_an_empty_folder(page, tmp_path):
     steps = [
         code if kind == "python" else f"__import__('subprocess').run(['sh', '-ec', {code!r}], check=True)"

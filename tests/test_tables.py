@@ -4,7 +4,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from perfhd import datasets, ranks, vit
@@ -278,6 +278,7 @@ def test_text_is_never_a_formula_and_negative_numbers_stay_numbers(tmp_path):
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.text('a,"\n;é ', min_size=1))
+@example([0.0], ";\n;")
 def test_written_csv_loses_no_digit_and_no_character(tmp_path, numbers, text):
     write_table(tmp_path / "out.csv", pd.DataFrame({"a, b": numbers, "note": f"x{text}"}))
     sheet = formats.read_sheet(tmp_path / "out.csv")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 import warnings
 import zipfile
@@ -24,6 +25,7 @@ MAX_CELLS = 50_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 _HEAD = 50  # rows that decide the separator and the header
+_QUOTED = re.compile(r'(?<![^\t;,\n ])(?:"[^"]*")+')  # what a quoted cell holds says nothing of the separator
 
 Table: TypeAlias = StrPath | pd.DataFrame
 Row = Sequence[Any]
@@ -55,7 +57,7 @@ def _read_text(path: Path, max_rows: int) -> Sheet:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
-    head = list(islice(filter(str.strip, io.StringIO(text[:1_000_000])), _HEAD))
+    head = list(islice(filter(str.strip, io.StringIO(_QUOTED.sub("x", text[:1_000_000]))), _HEAD))
     separator = max("\t;,", key=lambda separator: _regularity(head, separator))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -69,7 +71,7 @@ def _read_text(path: Path, max_rows: int) -> Sheet:
 
 def _regularity(lines: list[str], separator: str) -> int:
     """How many lines the separator cuts into the same number of cells."""
-    widths = Counter(len(next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))) for line in lines)
+    widths = Counter(line.count(separator) + 1 for line in lines)
     return max((n_lines for width, n_lines in widths.items() if width > 1), default=0)
 
 

@@ -21,10 +21,11 @@ class Job(NamedTuple):
     n_candidates: int = 99_500
     repeats: int = 3  # a time is the best of so many
     device: str = "cpu"
+    isolated: bool = True  # each method in a process of its own
 
 
 PAPER = Job()
-SMALL = Job(dim=5_000, n_train=100, n_candidates=2_000, repeats=1)
+SMALL = Job(dim=5_000, n_train=100, n_candidates=2_000, repeats=1, isolated=False)
 
 
 class Row(NamedTuple):

@@ -1,14 +1,16 @@
 """Every method's time on the same job (PerfHD's Table 2), and the stack's at its paper's settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from operator import call
+from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor, get_reusable_executor
+from sklearn.base import clone
 
 from perfhd import datasets
 from perfhd.base import Ranker
-from perfhd.baselines import libraries
 from perfhd.bayes import BayesHD
 from perfhd.benchmark.clock import Job, Row, seconds
 from perfhd.experiments import table1
@@ -16,6 +18,7 @@ from perfhd.experiments.scale import Scale
 
 PAPER_STACK = "Stack, paper's settings"
 SAMPLE_SHARE = 0.05
+SHORT_SECONDS = 5  # longer work is timed only once
 
 
 def times(job: Job, scale: Scale) -> pd.DataFrame:
@@ -24,20 +27,12 @@ def times(job: Job, scale: Scale) -> pd.DataFrame:
     The stack at its paper's settings is scaled up. It fits its members on K inner folds and then on all rows, so one
     inner fold is timed and counted K + 1 times, which flatters it a little. Its `predict` is timed on a sample.
     """
-    X, y, candidates, _ = datasets.simulate(job.n_train, job.n_candidates)
-    rankers = table1.rankers(scale)
-    _warm_up(scale)
-    found = {}
-    for name, ranker in rankers.items():
-        _configure(ranker, job)
-        fit = seconds(partial(ranker.fit, X, y))
-        repeats = job.repeats if fit < 5 else 1
-        fit = min(fit, seconds(partial(ranker.fit, X, y), repeats - 1)) if repeats > 1 else fit
-        found[name] = fit, seconds(partial(ranker.predict, candidates), min(repeats, 2))
+    alone = _in_new_process if job.isolated else call
+    found = {name: alone(_time, ranker, job) for name, ranker in table1.rankers(scale).items()}
     members = scale.stack(rounds=scale.paper_rounds, final="average")
-    inner, sample = slice(len(X) // scale.inner_folds, None), candidates[: round(SAMPLE_SHARE * len(candidates))]
-    fit = seconds(partial(members.fit, X[inner], y[inner])) * (scale.inner_folds + 1)
-    found[PAPER_STACK] = fit, seconds(partial(members.predict, sample)) / SAMPLE_SHARE
+    n_inner, n_sample = job.n_train - job.n_train // scale.inner_folds, round(SAMPLE_SHARE * job.n_candidates)
+    fit, predict = alone(_time, members, job._replace(n_train=n_inner, n_candidates=n_sample))
+    found[PAPER_STACK] = fit * (scale.inner_folds + 1), predict / SAMPLE_SHARE
     return pd.DataFrame(found, index=["fit", "predict"]).T.rename_axis("method")
 
 
@@ -56,15 +51,28 @@ def bayes_at_scale(job: Job) -> Iterator[Row]:
     yield Row(f"BayesHD, fit on {len(X):,} rows (s)", seconds(partial(model.fit, X, y)), at_most=60)
 
 
-def _configure(ranker: Ranker, job: Job) -> None:
-    ranker.set_params(**{name: getattr(job, name) for name in ("dim", "device") if name in ranker.get_params()})
+def _time(ranker: Ranker, job: Job) -> tuple[float, float]:
+    X, y, candidates, _ = datasets.simulate(job.n_train, job.n_candidates)
+    settings = ranker.get_params()
+    ranker.set_params(**{name: getattr(job, name) for name in ("dim", "device") if name in settings})
+    if "rounds" in settings:  # too slow to be tried twice, so load the stack's libraries and workers beforehand
+        clone(ranker).set_params(rounds=1).fit(X, y)
+    fit = _best_if_short(partial(ranker.fit, X, y), job.repeats)
+    return fit, _best_if_short(partial(ranker.predict, candidates), job.repeats)
 
 
-def _warm_up(scale: Scale) -> None:
-    """Start the workers and load the libraries, so that no method is charged for that."""
-    _load_libraries()
-    Parallel(scale.n_jobs)(delayed(_load_libraries)() for _ in range(16))
+def _best_if_short(work: Callable[[], Any], repeats: int) -> float:
+    first = seconds(work)
+    return min(first, seconds(work, repeats - 1)) if first < SHORT_SECONDS and repeats > 1 else first
 
 
-def _load_libraries() -> None:
-    libraries.lightgbm(1, 0), libraries.catboost(0), libraries.xgboost(0)
+def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Thread pools that one library leaves behind can halve the speed of the next."""
+    with ProcessPoolExecutor(max_workers=1) as pool:
+        return pool.submit(_then_stop_workers, function, *arguments).result()
+
+
+def _then_stop_workers(function: Callable[..., Any], *arguments: Any) -> Any:
+    result = function(*arguments)
+    get_reusable_executor().shutdown()  # or the process waits minutes for joblib's idle workers
+    return result

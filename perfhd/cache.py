@@ -96,7 +96,9 @@ def _read(path: Path, modified: int) -> tuple[str, frozenset[Path]]:
             names += [f"{node.module}.{alias.name}".removeprefix("None.") for alias in node.names]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             node.body = node.body[1:]
-    found = (_source(root, name.split(".")) for name in names for root in (_PACKAGE.parent, path.parent))
+    # A user's script imports its neighbours by bare names. In the package, `import io` is not `perfhd.io`.
+    roots = [_PACKAGE.parent] if path.is_relative_to(_PACKAGE) else [_PACKAGE.parent, path.parent]
+    found = (_source(root, name.split(".")) for name in names for root in roots)
     return joblib.hash(ast.dump(tree)), frozenset(file for file in found if file and _may_change(file))
 
 

@@ -52,3 +52,8 @@ def test_a_rankers_key_covers_the_modules_beneath_it():
     for module in (simd, ranks):
         path = cache.Path(module.__file__)
         assert cache._read(path, path.stat().st_mtime_ns)[0] in key
+
+
+def test_a_standard_library_import_is_not_taken_for_a_module_of_ours():
+    path = cache.Path(cache.__file__)
+    assert {file.name for file in cache._read(path, path.stat().st_mtime_ns)[1]} == {"files.py"}

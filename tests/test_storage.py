@@ -51,7 +51,7 @@ def test_everything_learnt_comes_back(tmp_path):
 @pytest.mark.parametrize("name", ["perfhd", "bayeshd"])
 @pytest.mark.parametrize("version", range(1, storage.FORMAT + 1))
 def test_a_file_of_every_format_version_gives_the_scores_that_it_gave(version, name):
-    model = perfhd.load(FIXTURES / f"format{version}_{name}.safetensors")
+    model = perfhd.load(FIXTURES / f"format{version}" / f"python_{name}.safetensors")
     assert_allclose(model.predict(X), model.notes_["scores"], atol=1e-9)
 
 

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from perfhd.base import load
     from perfhd.bayes import BayesHD
     from perfhd.errors import InputError
     from perfhd.hdc import PerfHD
+    from perfhd.models import load
     from perfhd.study import Study
 
 __all__ = ["BayesHD", "InputError", "PerfHD", "Study", "load"]
 __version__ = "0.1.0"
 
-_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "Study": "study", "load": "base"}
+_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "Study": "study", "load": "models"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,6 @@ import gc
 import warnings
 from collections.abc import Sequence
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,24 +12,13 @@ from typer import Argument, Option
 
 import perfhd
 from perfhd.errors import DataWarning, InputError
+from perfhd.models import METHODS, make_ranker
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from perfhd.base import Ranker
     from perfhd.study import Study
 
-METHODS: dict[str, tuple[str, str, dict[str, str]]] = {
-    "bayes": ("perfhd", "BayesHD", {}),
-    "record": ("perfhd", "PerfHD", {"encoding": "record"}),
-    "gram": ("perfhd", "PerfHD", {"encoding": "gram"}),
-    "ridge": ("perfhd.baselines", "Ridge", {}),
-    "gpnas": ("perfhd.baselines", "GPNAS", {}),
-    "gpnas-ensemble": ("perfhd.baselines", "GPNASEnsemble", {}),
-    "lightgbm": ("perfhd.baselines", "LightGBM", {}),
-    "catboost": ("perfhd.baselines", "CatBoost", {}),
-    "stack": ("perfhd.baselines", "Stack", {}),
-}
 COLUMN_OPTIONS = ("target", "minimize", "maximize", "ignore", "feature", "categorical")
 SHOWN_ROWS = 10
 
@@ -92,14 +80,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except OSError as error:
             typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
     return 2
-
-
-def make_ranker(method: str, random_state: int = 0) -> "Ranker":
-    """The unfitted ranker that `--method` names."""
-    if method.lower() not in METHODS:
-        raise InputError(f"There is no method {method!r}. Choose among {', '.join(METHODS)}.")
-    module, name, settings = METHODS[method.lower()]
-    return getattr(import_module(module), name)(random_state=random_state, **settings)
 
 
 def _version(wanted: bool) -> None:

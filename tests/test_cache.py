@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from perfhd import cache
+from perfhd.core import cache
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_failures_and_code_without_a_source_are_not_kept(method, tmp_path):
 
 def test_a_rankers_key_covers_the_modules_beneath_it():
     from perfhd import PerfHD, ranks
-    from perfhd.hdc import simd
+    from perfhd.hdc.backends import simd
 
     key = cache._code_key(PerfHD())
     for module in (simd, ranks):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from perfhd import Study, cli, datasets, ranks, vit
-from perfhd.base import Ranker
 from perfhd.baselines import Ridge
+from perfhd.core.ranker import Ranker
 from perfhd.io import challenge
 
 

@@ -3,7 +3,8 @@ import re
 import nbformat
 import pytest
 
-from perfhd import InputError, exercises, hdc
+from perfhd import InputError, hdc
+from perfhd.notebook import exercises
 from perfhd.reproduce import find
 
 NAMES = ["dimension_for", "look_up", "item_at", "score"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from perfhd import InputError, PerfHD, evaluation, hdc, ranks, vit
-from perfhd.hdc import fused, tiled
+from perfhd.hdc.backends import fused, tiled
 from perfhd.space import Space
 
 VARIANTS = [(encoding, combine) for encoding in ("record", "gram") for combine in ("sum", "product")]
@@ -118,7 +118,7 @@ def test_the_tiled_sums_leave_no_tensor_on_the_cpu():
 def test_the_gpu_path_gives_the_fused_paths_model(simulated, monkeypatch, device):
     X, y = simulated.X[:80], simulated.y[:80]
     expected = PerfHD(dim=2_000, device="cpu").fit(X, y).predict(simulated.X_test)
-    monkeypatch.setattr(PerfHD, "_sums", lambda self: tiled)
+    monkeypatch.setattr(PerfHD, "_backend", tiled)
     monkeypatch.setattr(tiled, "TILE_ROWS", 300)
     assert_allclose(PerfHD(dim=2_000, device=device).fit(X, y).predict(simulated.X_test), expected, atol=2e-5)
 

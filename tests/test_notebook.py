@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from perfhd import InputError, datasets, notebook
-from perfhd.stamps import Stamp
+from perfhd.notebook.stamps import Stamp
 
 DECLARED = 'profile = "quick"\ndata = "auto"\nfigures_dir = "auto"\ndim = 10\n'
 NUMBERS = pd.Series({"a": 0.5}, name="tau").rename_axis("method")
@@ -12,7 +12,9 @@ NUMBERS = pd.Series({"a": 0.5}, name="tau").rename_axis("method")
 @pytest.fixture
 def shown(monkeypatch):
     things = []
-    monkeypatch.setattr(notebook, "display", lambda thing, **options: things.append(str(getattr(thing, "data", thing))))
+    monkeypatch.setattr(
+        notebook.run, "display", lambda thing, **options: things.append(str(getattr(thing, "data", thing)))
+    )
     return things
 
 

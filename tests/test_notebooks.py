@@ -5,9 +5,8 @@ import re
 import nbformat
 import pytest
 
-from perfhd import executed
-from perfhd.reproduce import NOTEBOOKS, find, reproduce
-from perfhd.stamps import Stamp
+from perfhd.notebook.stamps import Stamp
+from perfhd.reproduce import NOTEBOOKS, executed, find, reproduce
 
 FIGURES = NOTEBOOKS.parent / "figures"
 LITTER = re.compile(r"/(home|Users|tmp|root|work|var)/|site-packages|\d\d:\d\d:\d\d|it/s|\w+Warning| at 0x[0-9a-f]+")

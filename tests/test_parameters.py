@@ -2,7 +2,8 @@ import pytest
 from papermill.cli import _resolve_type
 from papermill.translators import translate_parameters
 
-from perfhd import InputError, parameters
+from perfhd import InputError
+from perfhd.notebook import parameters
 
 DECLARED = """profile = "quick"
 figures_dir = "auto"

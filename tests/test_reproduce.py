@@ -9,9 +9,9 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from perfhd import InputError, executed
-from perfhd.reproduce import NotebookFailed, find, reproduce
-from perfhd.stamps import Stamp
+from perfhd import InputError
+from perfhd.notebook.stamps import Stamp
+from perfhd.reproduce import NotebookFailed, executed, find, reproduce
 
 PARAMETERS = 'profile = "quick"\ndata = "auto"\nfigures_dir = "auto"\ndim = 10\nflag = True'
 START = """import os, sys

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from perfhd import InputError, features, vit
-from perfhd.space import MAX_COLUMNS, UNSEEN, Space, identities
+from perfhd import InputError, vit
+from perfhd.space import MAX_COLUMNS, UNSEEN, Space, features, identities
 
 
 def test_columns_that_differ_only_in_their_numbers_are_one_field():

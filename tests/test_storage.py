@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import perfhd
-from perfhd import BayesHD, InputError, PerfHD, storage
+from perfhd import BayesHD, InputError, PerfHD
+from perfhd.core import storage
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X = pd.DataFrame(

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from perfhd import features, ranks
+from perfhd import ranks
 from perfhd.baselines.gp import GPNASRegressor, Kernel, Prediction, Prior
 from perfhd.baselines.per_task import PerTask
 from perfhd.baselines.ridge import fit_ridge
+from perfhd.space import features
 
 
 class GPNAS(PerTask):

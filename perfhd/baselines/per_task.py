@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from perfhd import features, ranks
-from perfhd.base import Ranker
+from perfhd import ranks
+from perfhd.core.ranker import Ranker
+from perfhd.space import features
 
 
 class PerTask(Ranker):

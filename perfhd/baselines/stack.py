@@ -8,14 +8,15 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
-from perfhd import cache, features, ranks
-from perfhd.base import Ranker
+from perfhd import ranks
 from perfhd.baselines import members as boosters
 from perfhd.baselines.fitting import timed_fit
 from perfhd.baselines.gp import GPNASRegressor
+from perfhd.core import cache
+from perfhd.core.files import StrPath
+from perfhd.core.ranker import Ranker
 from perfhd.errors import InputError, check_choice, check_count
-from perfhd.files import StrPath
-from perfhd.space import identities
+from perfhd.space import features, identities
 
 Final = Literal["inverse", "identity", "average"] | GPNASRegressor
 
@@ -94,7 +95,7 @@ class Stack(Ranker):
             settings, labels = boosters.MULTI_TASK_SETTINGS, np.nan_to_num(labels)  # an unknown result is middling
         else:
             known = boosters.TASK_SETTINGS if self.per_task else {}
-            settings = known.get(str(self._learnt_tasks[tasks]).lower().removesuffix("_rank"), boosters.SHARED_SETTINGS)
+            settings = known.get(str(self.learnt_tasks_[tasks]).lower().removesuffix("_rank"), boosters.SHARED_SETTINGS)
         rows = ~np.isnan(labels.reshape(len(table), -1)[:, 0]) & (True if held_out is None else ~held_out)
         regressor = boosters.member(self.members[m], settings, self.rounds, int(rows.sum()), self.random_state)
         others = None if held_out is None else table[held_out]

@@ -9,15 +9,16 @@ import torch
 from scipy import special
 from torch import Tensor
 
-from perfhd import devices, ranks
-from perfhd.base import SavedRanker
+from perfhd import ranks
 from perfhd.bayes import learning, units
 from perfhd.bayes.codes import Codes
 from perfhd.bayes.covariance import Covariance
 from perfhd.bayes.posterior import Posterior
 from perfhd.bayes.prior import PARTS
+from perfhd.core import devices
+from perfhd.core.ranker import SavedRanker
+from perfhd.core.storage import Arrays
 from perfhd.errors import InputError, check_choice, check_count
-from perfhd.storage import Arrays
 
 MAX_AXES = 3_000
 MAX_KERNEL_ELEMENTS = 1_000_000_000  # over all tasks, at eight bytes each
@@ -70,8 +71,8 @@ class BayesHD(SavedRanker):
 
     def covariance(self, X: Any, other: Any, task: Any) -> np.ndarray:
         """The posterior covariance of one task's noise-free scores: (len(X), len(other))."""
-        check_choice("task", task, tuple(self._learnt_tasks))
-        t = self._learnt_tasks.index(task)
+        check_choice("task", task, tuple(self.learnt_tasks_))
+        t = self.learnt_tasks_.index(task)
         [(tasks, posterior)] = [(tasks, posterior) for tasks, posterior in self._groups() if t in tasks]
         b = self._features(self._values(other))
         return self._in_batches(self._values(X), lambda a: posterior.between(a, b, tasks.tolist().index(t)))
@@ -96,7 +97,7 @@ class BayesHD(SavedRanker):
             contrasts = (np.eye(len(options)) - 1 / len(options)).repeat(len(hosts), axis=1) / len(hosts)
             mean = contrasts @ self._predict(self.space_.drop_unused_layers(varied))
             std = np.sqrt(self._variance(varied[None], contrasts)[0])
-            for t, task in enumerate(self._learnt_tasks):
+            for t, task in enumerate(self.learnt_tasks_):
                 shifts = {"effect": mean[:, t], "low": (mean - width * std)[:, t], "high": (mean + width * std)[:, t]}
                 gains = {name: units.gain(shift, self.latent_[:, t], self.y_[:, t]) for name, shift in shifts.items()}
                 tables.append(pd.DataFrame({"task": task, "column": column.name, "choice": labels, **gains}))
@@ -138,7 +139,7 @@ class BayesHD(SavedRanker):
         """Tasks lean on those before them, so the best known and then the most typical come first."""
         known = np.nan_to_num(scores)
         typical = np.abs(known.T @ known - np.diag((known**2).sum(axis=0))).sum(axis=0).round(6)
-        order = np.lexsort((list(map(str, self._learnt_tasks)), -typical, np.isnan(scores).sum(axis=0)))
+        order = np.lexsort((list(map(str, self.learnt_tasks_)), -typical, np.isnan(scores).sum(axis=0)))
         return np.array_split(order, min(len(order), -(-len(order) * len(self.codes_.column) // JOINT_EFFECTS)))
 
     def _condition(self, covariances: list[Covariance]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from perfhd import devices
+from perfhd.core import devices
 
 
 class Job(NamedTuple):

@@ -10,9 +10,9 @@ from joblib.externals.loky import ProcessPoolExecutor, get_reusable_executor
 from sklearn.base import clone
 
 from perfhd import datasets
-from perfhd.base import Ranker
 from perfhd.bayes import BayesHD
 from perfhd.benchmark.clock import Job, Row, seconds
+from perfhd.core.ranker import Ranker
 from perfhd.experiments import table1
 from perfhd.experiments.scale import Scale
 

@@ -26,7 +26,7 @@ def as_a_process(job: Job) -> Iterator[Row]:
     yield Row("ten times the candidates: more memory (MB)", ten["peak"] - one["peak"])
     yield Row("ten times the candidates: more input and output (MB)", ten["data"] - one["data"])
 
-    imports = seconds(lambda: _python("-c", "import perfhd.cli, perfhd.study, perfhd.hdc.fused"), job.repeats)
+    imports = seconds(lambda: _python("-c", "import perfhd.cli, perfhd.study, perfhd.hdc.backends.fused"), job.repeats)
     yield Row("imports (s)", imports)
     yield Row("perfhd --help (s)", seconds(lambda: _python("-m", "perfhd", "--help"), job.repeats))
     if job.dim != PerfHD().dim:  # the command line has no other

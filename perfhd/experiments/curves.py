@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from perfhd import ranks
-from perfhd.base import Ranker
-from perfhd.splits import draws
+from perfhd.core.ranker import Ranker
+from perfhd.evaluation.splits import draws
 
 
 def pinat_taus(

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from perfhd import cache as caching
-from perfhd import evaluation, features, ranks
+from perfhd import evaluation, ranks
 from perfhd.baselines import GPNAS, GPNASRegressor, Stack
 from perfhd.baselines.members import FIVE, MULTI_TASK, PAPER_ROUNDS, SEVEN, SHARED_SETTINGS, member
 from perfhd.baselines.stack import Final, combine, fit_finals
+from perfhd.core import cache as caching
+from perfhd.core.files import StrPath
+from perfhd.evaluation.splits import Split
 from perfhd.experiments.scale import Scale
-from perfhd.files import StrPath
-from perfhd.space import Space
-from perfhd.splits import Split
+from perfhd.space import Space, features
 
 
 class Rung(NamedTuple):

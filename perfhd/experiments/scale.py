@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from perfhd.baselines import Stack
 from perfhd.baselines.members import PAPER_ROUNDS
 from perfhd.baselines.stack import FAST_ROUNDS
-from perfhd.splits import Split, folds
+from perfhd.evaluation.splits import Split, folds
 
 
 class Scale(NamedTuple):

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from perfhd import evaluation
-from perfhd.base import Ranker
 from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, LightGBM, Ridge
 from perfhd.bayes import BayesHD
+from perfhd.core.files import StrPath
+from perfhd.core.ranker import Ranker
 from perfhd.experiments.scale import Scale
-from perfhd.files import StrPath
 from perfhd.hdc import PerfHD
 
 

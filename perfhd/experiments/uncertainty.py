@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from perfhd import ranks
 from perfhd.bayes import BayesHD
-from perfhd.splits import Split
+from perfhd.evaluation.splits import Split
 
 
 def held_out_errors(model: BayesHD, X: pd.DataFrame, y: pd.DataFrame, split: Split) -> tuple[np.ndarray, np.ndarray]:

@@ -9,12 +9,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from perfhd import devices, ranks
-from perfhd.base import SavedRanker
+from perfhd import ranks
+from perfhd.core import devices
+from perfhd.core.ranker import SavedRanker
+from perfhd.core.storage import Arrays
 from perfhd.errors import check_choice, check_count
-from perfhd.hdc import encodings, tiled, training
+from perfhd.hdc import backends, encodings, training
 from perfhd.hdc.encodings import Codebook, Combine, Encoding, Layout, Squash
-from perfhd.storage import Arrays
 
 WEIGHTS = {"linear": ranks.rank_weights, "printed": ranks.printed_weights}
 
@@ -63,7 +64,7 @@ class PerfHD(SavedRanker):
             [
                 (i, task, epoch.rate, epoch.difference[t], ranks.kendall_tau(self.y_[:, t], epoch.similarity[:, t]))
                 for i, epoch in enumerate(self.epochs_)
-                for t, task in enumerate(self._learnt_tasks)
+                for t, task in enumerate(self.learnt_tasks_)
             ],
             columns=["epoch", "task", "rate", "difference", "tau"],
         )
@@ -87,7 +88,7 @@ class PerfHD(SavedRanker):
         book = encodings.codebook(self.space_, self.encoding, self.combine, self.dim, self.random_state)
         self.codebook_ = replace(book, integers=book.integers.to(device))
         self.tokens_, self.y_ = book.layout.tokens(values), y
-        inner_products = self._sums().inner_products(self.tokens_, self.codebook_, self.squash)
+        inner_products = self._backend.inner_products(self.tokens_, self.codebook_, self.squash)
         self.epochs_ = training.retrain(inner_products, y, rates, self.tol, WEIGHTS[self.weights])
         self.memory_ = self._memory(self.epochs_[-1])
         self.scorer_ = self._scorer(self.memory_)
@@ -96,18 +97,14 @@ class PerfHD(SavedRanker):
         return self.scorer_(self.codebook_.layout.tokens(values))
 
     def _memory(self, epoch: training.Epoch) -> Tensor:
-        return self._sums().weighted_sum(self.tokens_, self.codebook_, epoch.coefficients, self.squash)
+        return self._backend.weighted_sum(self.tokens_, self.codebook_, epoch.coefficients, self.squash)
 
     def _scorer(self, memory: Tensor) -> Callable[[Tensor], np.ndarray]:
-        return self._sums().Scorer(self.codebook_, memory, self.squash)
+        return self._backend.Scorer(self.codebook_, memory, self.squash)
 
-    def _sums(self) -> Any:
-        """The module that does the heavy sums. Uncapped vectors would overflow the fused one's integers."""
-        if not self.codebook_.integers.is_cpu or self.squash == "none":
-            return tiled
-        from perfhd.hdc import fused
-
-        return fused
+    @property
+    def _backend(self) -> backends.Backend:
+        return backends.choose(self.codebook_, self.squash)
 
     def _arrays(self) -> Arrays:
         return {

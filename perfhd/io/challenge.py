@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from perfhd import vit
+from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
-from perfhd.files import StrPath, atomic
 
 
 def read_training(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from perfhd.core.files import StrPath
 from perfhd.errors import InputError
-from perfhd.files import StrPath
 from perfhd.io.sheet import Sheet
 
 MAX_BYTES = 500_000_000

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from perfhd.base import MAX_TRAINING_ROWS
+from perfhd.core.ranker import MAX_TRAINING_ROWS
 from perfhd.errors import InputError
 from perfhd.io import challenge, roles
 from perfhd.io.candidates import check_rows, decode_strings

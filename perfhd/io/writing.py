@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
-from perfhd.files import StrPath, atomic
 from perfhd.io.cells import FORMULA_STARTS
 from perfhd.io.formats import TABLE_SUFFIXES, suffix
 

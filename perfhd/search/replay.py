@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from perfhd import cache as caching
 from perfhd.bayes import BayesHD
+from perfhd.core import cache as caching
+from perfhd.core.files import StrPath
 from perfhd.errors import InputError, check_choice
-from perfhd.files import StrPath
 from perfhd.ranks import has_order
 from perfhd.search.acquisition import Acquisition
 

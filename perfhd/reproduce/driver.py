@@ -11,15 +11,12 @@ import nbformat
 from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
-from perfhd import executed
+from perfhd.core.files import atomic
 from perfhd.errors import InputError, check_choice
-from perfhd.executed import NotebookFailed
-from perfhd.files import atomic
-from perfhd.stamps import PROFILES, Stamp
+from perfhd.notebook.stamps import PROFILES, Stamp
+from perfhd.reproduce import executed
 
-__all__ = ["NotebookFailed", "find", "reproduce"]
-
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 
 

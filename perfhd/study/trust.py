@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from perfhd import evaluation
-from perfhd.base import Ranker
+from perfhd.core.ranker import Ranker
 from perfhd.errors import DataWarning, check_count
 
 REPEATED_UP_TO = 500  # rows; a larger table is cross-validated once

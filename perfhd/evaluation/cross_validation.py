@@ -1,4 +1,4 @@
-"""Scoring rankers on the same splits, and the intervals that say which differences are real. All tables are tidy."""
+"""Scoring rankers on the same splits. All tables are tidy."""
 
 import time
 import warnings
@@ -8,21 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import stats
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from perfhd import cache as caching
 from perfhd import ranks
-from perfhd.base import Ranker, as_results
+from perfhd.core import cache as caching
+from perfhd.core.files import StrPath
+from perfhd.core.ranker import Ranker, as_results
 from perfhd.errors import DataWarning, InputError, check_count
-from perfhd.files import StrPath
+from perfhd.evaluation.splits import Split, draws, folds
 from perfhd.space import Space, as_frame
-from perfhd.splits import Split, draws, folds
-
-__all__ = ["Split", "cross_validate", "draws", "folds", "learning_curve", "measure", "paired", "summarise", "sweep"]
-
-_SPLIT = ["n_train", "repeat", "fold", "overlap"]
 
 
 def cross_validate(
@@ -100,41 +95,6 @@ def learning_curve(
     """`cross_validate` on random training sets of each `size`, counted in different architectures."""
     curves = (cross_validate(rankers, X, y, draws(X, size, n_draws), **options).assign(size=size) for size in sizes)
     return pd.concat(curves, ignore_index=True)
-
-
-def summarise(
-    results: pd.DataFrame, measure: str = "tau", by: str | Sequence[str] = "method", level: float = 0.95
-) -> pd.DataFrame:
-    """The `mean` of a measure in each group, with an interval from `low` to `high`.
-
-    Whatever is not in `by` (tasks, seeds) is averaged within each split first. Folds share their rows, so over
-    J splits the variance of the mean is s²(1/J + overlap), not s²/J. One split alone gives no interval.
-    """
-    by = [by] if isinstance(by, str) else list(by)
-    per_split = results.groupby(list(dict.fromkeys(by + _SPLIT)), sort=False)[measure].mean().reset_index()
-    groups = per_split.groupby(by, sort=False)
-    mean, count = groups[measure].mean(), groups.size()
-    error = np.sqrt(groups[measure].var() * (1 / count + groups["overlap"].mean()))
-    margin = stats.t.ppf((1 + level) / 2, count - 1) * error
-    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin})
-
-
-def paired(
-    results: pd.DataFrame,
-    reference: Any,
-    measure: str = "tau",
-    compare: str = "method",
-    by: str | Sequence[str] = (),
-    level: float = 0.95,
-) -> pd.DataFrame:
-    """How far each value of `compare` is ahead of the `reference`, on the splits they share; as `summarise`."""
-    by = [by] if isinstance(by, str) else list(by)
-    if reference not in set(results[compare]):
-        raise InputError(f"The results have no {compare} {reference!r}, only {list(results[compare].unique())}.")
-    keys = list(dict.fromkeys([*by, *_SPLIT, "task"]))
-    chosen = results[compare] == reference
-    others = results[~chosen].join(results[chosen].groupby(keys)[measure].mean().rename("base"), on=keys, how="inner")
-    return summarise(others.assign(gain=others[measure] - others["base"]), "gain", [*by, compare], level)
 
 
 def _rows(X: pd.DataFrame, y: pd.DataFrame, split: Split) -> list[pd.DataFrame]:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from perfhd.io.candidates import Candidates
-from perfhd.search.budget import Budget
 from perfhd.search.domain import Domain
 from perfhd.search.evolution import explore
 from perfhd.space import Space
+from perfhd.study.budget import Budget
 
 MAX_ENUMERATED = 200_000
 

@@ -15,11 +15,11 @@ from typing import Any, TypeVar
 
 import joblib
 
-from perfhd.files import StrPath, atomic
+from perfhd.core.files import StrPath, atomic
 
 T = TypeVar("T")
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba", "lightgbm", "catboost", "xgboost")
 _INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 

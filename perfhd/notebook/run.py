@@ -14,10 +14,12 @@ from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 import perfhd
-from perfhd import cache, datasets, parameters, plots, stamps
+from perfhd import datasets, plots
+from perfhd.core import cache
+from perfhd.core.files import atomic
 from perfhd.errors import check_choice
-from perfhd.files import atomic
-from perfhd.stamps import Stamp
+from perfhd.notebook import parameters, stamps
+from perfhd.notebook.stamps import Stamp
 
 T = TypeVar("T")
 

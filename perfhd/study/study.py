@@ -12,10 +12,10 @@ from scipy import special
 from sklearn.base import clone
 
 import perfhd
-from perfhd import ranks, trust, vit
-from perfhd.base import Ranker, SavedRanker, load
+from perfhd import ranks, vit
+from perfhd.core.files import StrPath
+from perfhd.core.ranker import Ranker, SavedRanker
 from perfhd.errors import DataWarning, InputError, check_choice, check_count
-from perfhd.files import StrPath
 from perfhd.io import challenge
 from perfhd.io.candidates import Candidates, read_candidates
 from perfhd.io.cells import key
@@ -24,11 +24,13 @@ from perfhd.io.roles import Names, Options
 from perfhd.io.sheet import listing
 from perfhd.io.training import Legend, Training, choose_tasks, read_training
 from perfhd.io.writing import check_output, write_table
+from perfhd.models import load
 from perfhd.search import Acquisition, Domain, pareto_front
 from perfhd.search.acquisition import GOALS, MAX_BATCH
-from perfhd.search.budget import Budget, CostFunction
 from perfhd.search.pareto import spread
-from perfhd.search.pool import Pool, from_candidates, from_space
+from perfhd.study import trust
+from perfhd.study.budget import Budget, CostFunction
+from perfhd.study.pool import Pool, from_candidates, from_space
 
 DATA_SUFFIXES = (*TABLE_SUFFIXES, ".json")
 MAX_TOP = 10_000
@@ -191,8 +193,7 @@ class Study:
         self.ranker = self.model = model = load(path)
         self.space, self.legend = model.space_, Legend(**model.notes_.get("legend", {}))
         lower = model.tasks_ if self.legend.unitless else self.legend.minimized
-        learnt = [task for task, learnt in zip(model.tasks_, model.learnt_, strict=True) if learnt]
-        self.targets = self._ordered(choose_tasks(self.source, model.tasks_, lower, said), learnt)
+        self.targets = self._ordered(choose_tasks(self.source, model.tasks_, lower, said), model.learnt_tasks_)
         if (trained := model.notes_.get("trained", getattr(model, "seen_", None))) is not None:
             self.trained = np.array(trained, dtype=float)
         targets = (f"{task} ({'lower' if task in lower else 'higher'} is better)" for task in self.targets)

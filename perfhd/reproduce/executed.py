@@ -12,7 +12,7 @@ from nbclient.exceptions import DeadKernelError
 from nbconvert.preprocessors import CoalesceStreamsPreprocessor
 from nbformat import NotebookNode, from_dict
 
-from perfhd.stamps import Stamp
+from perfhd.notebook.stamps import Stamp
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _WIDGET_STAND_IN = "*Run this notebook in JupyterLab to move the sliders.*"

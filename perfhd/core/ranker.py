@@ -8,15 +8,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-import perfhd
-from perfhd import ranks, storage
+from perfhd import ranks
+from perfhd.core import storage
+from perfhd.core.files import StrPath
 from perfhd.errors import DataWarning, InputError
-from perfhd.files import StrPath
 from perfhd.space import Space, as_frame, identities
 
 MAX_TRAINING_ROWS = 20_000
 BATCH_ROWS = 100_000  # candidates scored at a time, so that memory grows only with the input and the output
-SAVED_RANKERS = ("BayesHD", "PerfHD")
 
 
 class Ranker(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -93,7 +92,7 @@ class Ranker(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return full[:, 0] if self.flat_ else full
 
     @property
-    def _learnt_tasks(self) -> list[Any]:
+    def learnt_tasks_(self) -> list[Any]:
         return [task for task, learnt in zip(self.tasks_, self.learnt_, strict=True) if learnt]
 
 
@@ -120,10 +119,14 @@ class SavedRanker(Ranker):
     def load(cls, path: StrPath, device: str = "auto") -> Self:
         """The model that `save` wrote."""
         description, arrays = storage.read(path)
-        name = description["ranker"]
-        if name not in SAVED_RANKERS or not issubclass(getattr(perfhd, name), cls):
-            raise InputError(f"{path} holds a {name}, not a {cls.__name__}. Open it with perfhd.load.")
-        model = getattr(perfhd, name)(**description["parameters"] | {"device": device})
+        if description["ranker"] != cls.__name__:
+            raise InputError(f"{path} holds a {description['ranker']}, not a {cls.__name__}. Open it with perfhd.load.")
+        return cls.restore(description, arrays, device)
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: storage.Arrays, device: str) -> Self:
+        """The model in a file that has been read."""
+        model = cls(**description["parameters"] | {"device": device})
         model.space_ = Space.from_json(description["space"])
         model.tasks_, model.learnt_ = description["tasks"], np.array(description["learnt"])
         model.flat_, model.notes_ = description["flat"], description["notes"]
@@ -137,9 +140,6 @@ class SavedRanker(Ranker):
     def _restore(self, arrays: storage.Arrays) -> None:
         """The inverse of `_arrays`."""
         raise NotImplementedError
-
-
-load = SavedRanker.load
 
 
 def as_results(y: Any, n_archs: int) -> pd.DataFrame:

@@ -5,17 +5,15 @@ The arithmetic is in whole numbers, so the scores are the same for any batch, th
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from typing import Any
 
 import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-from perfhd.hdc.encodings import Codebook
-from perfhd.hdc.simd import WIDTH, add, add_eight_dots, clip, dot, load, store
-
-FusedSquash = Literal["cap", "sign"]
+from perfhd.hdc.backends.simd import WIDTH, add, add_eight_dots, clip, dot, load, store
+from perfhd.hdc.encodings import Codebook, Squash
 
 CHUNK_ROWS = 4_096
 MERGED_ROWS = 800  # about as many blocks of pre-added items as a core's second-level cache can hold
@@ -33,7 +31,7 @@ def blocks(rows: np.ndarray) -> np.ndarray:
 class Scorer:
     """Cosines with fixed probes (n_probes, dim), which are rounded to about 13 bits."""
 
-    def __init__(self, book: Codebook, probes: Tensor, squash: FusedSquash = "cap") -> None:
+    def __init__(self, book: Codebook, probes: Tensor, squash: Squash = "cap") -> None:
         self.table, self.limit = blocks(book.integers.numpy()), _limit(book, squash)
         sizes = torch.nn.functional.pad(probes.abs(), (0, -probes.shape[1] % WIDTH)).reshape(len(probes), -1, WIDTH)
         # As fine as 16 bits allow, and as 32 bits allow for a block's inner product.
@@ -60,7 +58,7 @@ class Scorer:
         return scores
 
 
-def inner_products(tokens: Tensor, book: Codebook, squash: FusedSquash = "cap") -> Tensor:
+def inner_products(tokens: Tensor, book: Codebook, squash: Squash = "cap") -> Tensor:
     """VVᵀ (n_archs, n_archs), exactly."""
     table, limit, n = blocks(book.integers.numpy()), _limit(book, squash), len(tokens)
 
@@ -74,7 +72,7 @@ def inner_products(tokens: Tensor, book: Codebook, squash: FusedSquash = "cap") 
     return lower + lower.tril(-1).T
 
 
-def weighted_sum(tokens: Tensor, book: Codebook, weights: Tensor, squash: FusedSquash = "cap") -> Tensor:
+def weighted_sum(tokens: Tensor, book: Codebook, weights: Tensor, squash: Squash = "cap") -> Tensor:
     """Eq. 1 for weights (n_archs, n_tasks): (n_tasks, dim)."""
     table, limit = blocks(book.integers.numpy()), _limit(book, squash)
     scaled = (weights / limit).float().contiguous().numpy()
@@ -173,7 +171,7 @@ def _merge_slots(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(members), np.stack(merged, axis=1, dtype=np.int32)
 
 
-def _limit(book: Codebook, squash: FusedSquash) -> int:
+def _limit(book: Codebook, squash: Squash) -> int:
     """Where the integers are cut off. Cut at ±1, they are their own signs."""
     return book.steps if squash == "cap" else 1
 

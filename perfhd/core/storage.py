@@ -8,8 +8,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
-from perfhd.files import StrPath, atomic
 
 FORMAT = 1
 

@@ -1,0 +1,1 @@
+"""What the rankers stand on: their contract, their files, devices and the cache."""

@@ -1,5 +1,4 @@
 import importlib
-import os
 import sys
 
 import numpy as np
@@ -20,21 +19,22 @@ def method(tmp_path, monkeypatch):
     del sys.modules["method"], sys.modules["factor"]
 
 
-def rewrite(path, text):
-    path.write_text(text)
-    os.utime(path, ns=(0, path.stat().st_mtime_ns + 10**9))
-
-
 def test_a_result_is_reused_until_its_data_or_imported_code_changes(method, tmp_path):
     def calls_after(x):
         assert cache.call(tmp_path / "cache", method.scale, np.array(x)) == 2 / x
         return len(method.calls)
 
     assert [calls_after(1), calls_after(1), calls_after(4)] == [1, 1, 2]
-    rewrite(tmp_path / "factor.py", '"""Only words."""\nFACTOR = 2  # as before\n')
-    assert calls_after(1) == 2
-    rewrite(tmp_path / "factor.py", "FACTOR = 3\n")
+    (tmp_path / "factor.py").write_text("FACTOR = 3\n")
     assert calls_after(1) == 3
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 5])
+def test_an_entry_that_was_cut_short_is_computed_again(method, tmp_path, kept_bytes):
+    cache.call(tmp_path / "cache", method.scale, np.array(4))
+    [entry] = tmp_path.rglob("*.pickle")
+    entry.write_bytes(entry.read_bytes()[:kept_bytes])
+    assert cache.call(tmp_path / "cache", method.scale, np.array(4)) == 0.5
 
 
 def test_failures_and_code_without_a_source_are_not_kept(method, tmp_path):
@@ -44,16 +44,9 @@ def test_failures_and_code_without_a_source_are_not_kept(method, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
-def test_a_rankers_key_covers_the_modules_beneath_it():
-    from perfhd import PerfHD, ranks
-    from perfhd.hdc.backends import simd
+def test_a_rankers_key_covers_the_code_beneath_it_and_no_other_methods():
+    from perfhd import PerfHD
 
-    key = cache._code_key(PerfHD())
-    for module in (simd, ranks):
-        path = cache.Path(module.__file__)
-        assert cache._read(path, path.stat().st_mtime_ns)[0] in key
-
-
-def test_a_standard_library_import_is_not_taken_for_a_module_of_ours():
-    path = cache.Path(cache.__file__)
-    assert {file.name for file in cache._read(path, path.stat().st_mtime_ns)[1]} == {"files.py"}
+    names = {source.name for source in cache._sources(PerfHD())}
+    assert {"simd.py", "ranks.py", "space.py", "ranker.py"} <= names
+    assert not {"stack.py", "cli.py"} & names

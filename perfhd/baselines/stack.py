@@ -1,6 +1,7 @@
 """The stack that won the CVPR 2022 NAS challenge (Zhang): boosters on logit labels, combined by GP-NAS."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.model_selection import KFold
 
 from perfhd import ranks
 from perfhd.baselines import members as boosters
-from perfhd.baselines.fitting import timed_fit
+from perfhd.baselines.fitting import fit_member
 from perfhd.baselines.gp import GPNASRegressor
 from perfhd.core import cache
 from perfhd.core.files import StrPath
@@ -79,10 +80,9 @@ class Stack(Ranker):
         ]
         outcomes = Parallel(self.n_jobs)(self._job(table, *job) for job in jobs)
 
-        self.cpu_seconds_ = sum(seconds for _, seconds in outcomes)
         self.out_of_fold_ = np.full((*y.shape, len(self.members)), np.nan)
         self.fitted_ = []
-        for (m, tasks, held_out), (outcome, _) in zip(jobs, outcomes, strict=True):
+        for (m, tasks, held_out), outcome in zip(jobs, outcomes, strict=True):
             if held_out is None:
                 self.fitted_.append((m, tasks, outcome))
             else:
@@ -99,7 +99,9 @@ class Stack(Ranker):
         rows = ~np.isnan(labels.reshape(len(table), -1)[:, 0]) & (True if held_out is None else ~held_out)
         regressor = boosters.member(self.members[m], settings, self.rounds, int(rows.sum()), self.random_state)
         others = None if held_out is None else table[held_out]
-        return delayed(cache.call)(self.cache, timed_fit, regressor, table[rows], labels[rows], others)
+        return delayed(cache.call_standalone)(
+            self.cache, partial(fit_member, regressor, table[rows], labels[rows], others)
+        )
 
     def _member_scores(self, values: np.ndarray) -> np.ndarray:
         table = features.centred(self.space_, values)

@@ -1,26 +1,34 @@
 """Long computations kept on disk, keyed by their data, their settings and the code that they run."""
 
-import ast
+import contextlib
 import functools
+import hashlib
 import importlib.metadata
+import inspect
 import io
 import os
 import pickle
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import ParamSpec, TypeVar
 
 import joblib
 
 from perfhd.core.files import StrPath, atomic
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba", "lightgbm", "catboost", "xgboost")
+_METHODS = ("hdc", "bayes", "baselines", "evaluation")  # each needs only itself and what is shared
+_SHARED = ("core/*.py", "space/**/*.py", "ranks.py")
+_LIBRARIES = (
+    *("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba"),
+    *("lightgbm", "catboost", "xgboost", "optuna"),
+)
 _INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 
 
@@ -31,20 +39,29 @@ def default_folder() -> Path:
     return Path(os.environ.get("PERFHD_CACHE") or pooch.os_cache("perfhd") / "results")
 
 
-def call(folder: StrPath | None, function: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
+def call(folder: StrPath | None, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
     """`function(*arguments, **keywords)`, read from `folder` if it was computed before.
 
-    The key covers the arguments, the libraries' versions, and the source of every module that the function or an
-    argument's class imports, directly or not. Code with no source file, such as a notebook's, is never cached.
+    The key covers the arguments, the libraries' versions, and the sources around the function and each argument's
+    class. Code with no source file, such as a notebook's, is never cached.
     """
-    code = None if folder is None else _code_key((function, arguments, keywords))
-    if folder is None or code is None:
-        return function(*arguments, **keywords)
-    key = joblib.hash((code, _versions(), function, arguments, keywords), "sha1")
-    path = Path(folder) / getattr(function, "__name__", "call").strip("_") / f"{key}.pickle"
-    if path.exists():
+    job = functools.partial(function, *arguments, **keywords)
+    sources = None if folder is None else _sources(job)
+    return job() if folder is None or sources is None else _kept(folder, job, sources)
+
+
+def call_standalone(folder: StrPath | None, job: functools.partial[T]) -> T:
+    """As `call`, for a function whose file imports none of our code. No edit elsewhere makes its results stale."""
+    return job() if folder is None else _kept(folder, job, [Path(inspect.getfile(job.func))])
+
+
+def _kept(folder: StrPath, job: functools.partial[T], sources: Iterable[Path]) -> T:
+    code = sorted(hashlib.sha256(source.read_bytes()).hexdigest() for source in sources)
+    key = joblib.hash((code, _versions(), job.func, job.args, job.keywords), "sha1")
+    path = Path(folder) / getattr(job.func, "__name__", "call").strip("_") / f"{key}.pickle"
+    with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):  # absent, or cut short
         return pickle.loads(path.read_bytes())
-    result = function(*arguments, **keywords)
+    result = job()
     with atomic(path) as scratch:
         scratch.write_bytes(pickle.dumps(result))
     return result
@@ -57,57 +74,33 @@ class _ModuleFinder(pickle.Pickler):
         super().__init__(io.BytesIO())
         self.modules: set[str] = set()
 
-    def reducer_override(self, item: Any) -> Any:
+    def reducer_override(self, item: object) -> object:
         if isinstance(item, type | FunctionType):
             self.modules.add(item.__module__)
         return NotImplemented
 
 
-def _code_key(item: Any) -> list[str] | None:
+def _sources(job: object) -> set[Path] | None:
+    """The files that a job's result may depend on, or None if some of its code has no file."""
     finder = _ModuleFinder()
     try:
-        finder.dump(item)
+        finder.dump(job)
     except (pickle.PicklingError, AttributeError):  # a lambda, or a class defined in a function
         return None
     if "__main__" in finder.modules:
         return None
     files = (getattr(sys.modules[name], "__file__", None) for name in finder.modules)
-    waiting = {path for path in map(Path, filter(None, files)) if _may_change(path)}
-    seen: set[Path] = set()
-    while waiting:
-        seen.add(path := waiting.pop())
-        waiting |= _read(path, path.stat().st_mtime_ns)[1] - seen
-    return sorted(_read(path, path.stat().st_mtime_ns)[0] for path in seen)
+    return {source for file in filter(None, files) for source in _around(Path(file))}
 
 
-def _may_change(path: Path) -> bool:
-    return path.suffix == ".py" and (path.is_relative_to(_PACKAGE) or not any(map(path.is_relative_to, _INSTALLED)))
-
-
-@functools.cache
-def _read(path: Path, modified: int) -> tuple[str, frozenset[Path]]:
-    """A hash of a module's code, without its layout or docstrings, and the files of ours or its own that it imports."""
-    tree = ast.parse(path.read_bytes())
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names if alias.name != "perfhd"]
-        elif isinstance(node, ast.ImportFrom):
-            names += [f"{node.module}.{alias.name}".removeprefix("None.") for alias in node.names]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-            node.body = node.body[1:]
-    # A user's script imports its neighbours by bare names. In the package, `import io` is not `perfhd.io`.
-    roots = [_PACKAGE.parent] if path.is_relative_to(_PACKAGE) else [_PACKAGE.parent, path.parent]
-    found = (_source(root, name.split(".")) for name in names for root in roots)
-    return joblib.hash(ast.dump(tree)), frozenset(file for file in found if file and _may_change(file))
-
-
-def _source(root: Path, parts: list[str]) -> Path | None:
-    """The file that holds a dotted name, which may end in a module or in something that a module defines."""
-    stems = [root.joinpath(*parts), root.joinpath(*parts[:-1])][: len(parts)]
-    return next(
-        (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.exists()), None
-    )
+def _around(module: Path) -> list[Path]:
+    if module.is_relative_to(_PACKAGE):
+        home = module.relative_to(_PACKAGE).parts[0]
+        patterns = (f"{home}/**/*.py", *_SHARED) if home in (*_METHODS, "core", "space") else ("**/*.py",)
+        return [source for pattern in patterns for source in _PACKAGE.glob(pattern)]
+    if any(map(module.is_relative_to, _INSTALLED)):
+        return []
+    return [*module.parent.glob("*.py"), *_PACKAGE.rglob("*.py")]  # a user's module, which may use any of ours
 
 
 @functools.cache

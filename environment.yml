@@ -6,12 +6,15 @@ dependencies:
   - pytorch=2.13
   - catboost
   - ipykernel
+  - ipython
   - ipywidgets
   - joblib
+  - jupyter_client
   - jupyterlab
   - lightgbm
   - matplotlib-base
-  - nbconvert
+  - nbclient
+  - nbconvert>=7.16.5
   - nbformat
   - numba
   - numpy
@@ -23,6 +26,7 @@ dependencies:
   - safetensors
   - scikit-learn
   - scipy
+  - seaborn-base
   - threadpoolctl
   - tqdm
   - typer
@@ -33,6 +37,8 @@ dependencies:
   - ruff
   - pip
   - pip:
+      - optuna
       - playwright
+      - pytest-xdist
       - torch-hd
       - -e .

@@ -7,13 +7,23 @@ if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
     from perfhd.errors import InputError
     from perfhd.hdc import PerfHD
+    from perfhd.io import describe
     from perfhd.models import load
+    from perfhd.space import Space
     from perfhd.study import Study
 
-__all__ = ["BayesHD", "InputError", "PerfHD", "Study", "load"]
-__version__ = "0.1.0"
+__all__ = ["BayesHD", "InputError", "PerfHD", "Space", "Study", "describe", "load"]
+__version__ = "0.2.0"
 
-_HOMES = {"BayesHD": "bayes", "InputError": "errors", "PerfHD": "hdc", "Study": "study", "load": "models"}
+_HOMES = {
+    "BayesHD": "bayes",
+    "InputError": "errors",
+    "PerfHD": "hdc",
+    "Study": "study",
+    "Space": "space",
+    "describe": "io",
+    "load": "models",
+}
 
 
 def __getattr__(name: str) -> Any:

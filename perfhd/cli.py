@@ -1,8 +1,13 @@
 """The command line: arguments to calls. Nothing heavy is imported until a command runs."""
 
 import gc
+import io
+import shlex
+import signal
+import sys
 import warnings
 from collections.abc import Sequence
+from contextvars import copy_context
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,8 +16,9 @@ import typer
 from typer import Argument, Option
 
 import perfhd
-from perfhd.errors import DataWarning, InputError
-from perfhd.models import METHODS, make_ranker
+from perfhd.core import progress
+from perfhd.errors import SPELLING, DataWarning, InputError
+from perfhd.models import METHODS, known_method, make_ranker
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,10 +52,12 @@ Output = Annotated[
 Method = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}. The default is bayes.")]
 Target = Annotated[Names, _columns("A result to learn. By default, every column named like an accuracy.")]
 Minimize = Annotated[Names, _columns("A target in which lower is better.")]
-Maximize = Annotated[Names, _columns("A target in which higher is better, despite its name.")]
+Maximize = Annotated[Names, _columns("A target in which higher is better.")]
 Ignore = Annotated[Names, _columns("A column to leave out.")]
 Feature = Annotated[Names, _columns("A choice that would otherwise be taken for an id or a result.")]
 Categorical = Annotated[Names, _columns("A choice whose numbers are only names.")]
+SpaceFile = Annotated[Path | None, Option(metavar="FILE", help="The search space, as `describe` writes it.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, or a GPU such as cuda.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds every random draw.")]
 Pool = Annotated[Path | None, Option(metavar="FILE", help="Choose among these, not from the whole space.")]
 Limits = Annotated[
@@ -57,7 +65,7 @@ Limits = Annotated[
 ]
 
 app = typer.Typer(
-    help="Rank neural architectures from a few hundred trained ones. Tables are .csv, .tsv, .xlsx or .parquet.",
+    help="Rank neural architectures from a few hundred trained ones. Tables: .csv, .tsv, .xlsx, .parquet, .jsonl.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -68,6 +76,17 @@ app = typer.Typer(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2, with one message, for a mistake in the input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a Windows console may lack τ, or a user's own letters
+    if arguments is None:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are removed
+    return copy_context().run(_run, arguments)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    SPELLING.set(_flag)
+    progress.SHOWN.set(True)
     with warnings.catch_warnings():
         warnings.simplefilter("always", DataWarning)
         warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
@@ -79,7 +98,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             typer.echo(f"Error: {error}", err=True)
         except OSError as error:
             typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
+        except MemoryError:
+            typer.echo("Error: there is not enough memory for this input. Use a part of it.", err=True)
     return 2
+
+
+def _flag(name: str, *values: object) -> str:
+    """An option as it is typed here, with each value quoted for a shell."""
+    quoted = [shlex.quote(str(value)) for value in values]
+    if name == "describe":
+        return f"perfhd describe {' '.join(quoted)} -o space.toml"
+    return " ".join(f"--{name} {value}" for value in quoted) or f"--{name}"
 
 
 def _version(wanted: bool) -> None:
@@ -108,6 +137,8 @@ def rank(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Rank every candidate on each target.
@@ -115,6 +146,9 @@ def rank(
     A table keeps the candidates' rows and columns, and gains TARGET_rank (0 is best) and TARGET_score (higher is
     better). JSON is a submission to the challenge.
     """
+    from perfhd.io.writing import check_output
+
+    check_output(output, train, candidates, space, suffixes=None)
     ranked = _study(context, train, method).rank(candidates, output)
     typer.echo(f"Wrote {len(ranked):,} ranked architectures to {output}.")
 
@@ -132,15 +166,17 @@ def evaluate(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Say how far to trust a ranking, by cross-validation."""
     from perfhd.io.writing import check_output, write_table
 
     if output is not None:
-        check_output(output, train)
-    rankers = {name.lower(): make_ranker(name, seed) for name in method or ["bayes"]}
-    report = _study(context, train).evaluate(rankers, top)
+        check_output(output, train, space)
+    names, study = list(map(known_method, method or ["bayes"])), _study(context, train)
+    report = study.evaluate({name: make_ranker(name, seed, device) for name in names}, top)
     typer.echo(f"\n{report.drop(columns='mostly_noise').to_string(index=False, float_format='{:.3f}'.format)}\n")
     typer.echo(
         f"By {report.attrs['protocol']}. Kendall's tau is 1 for a perfect order and 0 for a random one;\n"
@@ -162,9 +198,14 @@ def fit(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Save a fitted model, to use in place of TRAIN."""
+    from perfhd.io.writing import check_output
+
+    check_output(output, train, space, suffixes=None)
     _study(context, train, method).save(output)
     typer.echo(f"Wrote the model to {output}.")
 
@@ -186,15 +227,18 @@ def search(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Find the best architectures within a budget.
 
-    A cost is a column of the candidates, a numeric choice such as depth, or a ViT's built-in params or flops.
+    A cost is a column of the candidates, a numeric choice such as depth, a ViT's built-in params or flops, or a
+    column of TRAIN such as a measured latency, which is then predicted.
     """
     from perfhd.io.writing import check_output
 
-    check_output(output, train, candidates)
+    check_output(output, train, candidates, space)
     budget, study = _budget(limits), _study(context, train, method)
     if pareto or against:
         _deliver(study.pareto(candidates, against=against or list(budget), top=top, budget=budget), output)
@@ -217,17 +261,83 @@ def suggest(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Choose the architectures to train next.
 
-    Add them to your table, with their results once you have them, and ask again.
+    Add them to your table, with their results once you have them, and ask again. With --space, the table may
+    have no rows yet.
     """
     from perfhd.io.writing import check_output
 
-    check_output(output, train, candidates)
+    check_output(output, train, candidates, space)
     budget = _budget(limits)
     _deliver(_study(context, train).suggest(candidates, count=count, goal=goal.value, budget=budget), output)
+
+
+@app.command()
+def describe(
+    context: typer.Context,
+    train: Train,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write it here, as space.toml.")
+    ] = None,
+    target: Target = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    ignore: Ignore = None,
+    feature: Feature = None,
+    categorical: Categorical = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a space file that is already there.")] = False,
+) -> None:
+    """Write the space that a table shows, to check and edit.
+
+    Each doubt is a comment. Give the file to any other command with --space.
+    """
+    from perfhd import io as tables
+    from perfhd.core.files import atomic
+    from perfhd.io.writing import check_output
+
+    if output is not None:
+        check_output(output, train, suffixes=(".toml",))
+    text = tables.describe(train, **_column_options(context))
+    if output is None:
+        typer.echo(text, nl=False)
+        return
+    if output.exists() and output.read_bytes() != text.encode() and not overwrite:
+        raise InputError(
+            f"{output} is already there, and may hold your edits. Choose another name, or add --overwrite."
+        )
+    with atomic(output) as scratch:
+        scratch.write_bytes(text.encode())
+    n_doubts = text.count("# DOUBT:")
+    typer.echo(f"Wrote the space to {output}." + f" Settle the {n_doubts} line(s) marked DOUBT." * bool(n_doubts))
+
+
+@app.command()
+def explain(
+    context: typer.Context,
+    train: Train,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write, as report.html.")],
+    against: Annotated[Names, Option(metavar="COST", help="A cost to draw a Pareto front against.")] = None,
+    target: Target = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    ignore: Ignore = None,
+    feature: Feature = None,
+    categorical: Categorical = None,
+    space: SpaceFile = None,
+    device: Device = "auto",
+    seed: Seed = 0,
+) -> None:
+    """Write a report with pictures, as one page of HTML."""
+    from perfhd.io.writing import check_output
+
+    check_output(output, train, space, suffixes=(".html", ".htm"))
+    _study(context, train).explain(output, against or ())
+    typer.echo(f"Wrote the report to {output}.")
 
 
 @app.command()
@@ -236,12 +346,13 @@ def reproduce(
     profile: Annotated[Profile, Option(help="Minutes, or the papers' settings.")] = Profile.quick,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default ./reproduction.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a full run, or an edited notebook.")] = False,
+    device: Device = "auto",
 ) -> None:
     """Run the notebooks, and redraw their figures."""
     from perfhd.reproduce import NotebookFailed, reproduce
 
     try:
-        reproduce(notebooks or [], profile.value, out, overwrite)
+        reproduce(notebooks or [], profile.value, out, overwrite, device)
     except NotebookFailed as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
@@ -271,12 +382,22 @@ def _study(context: typer.Context, train: Path, method: str | None = None) -> "S
     """Open TRAIN with the command's column options, and say how it was understood."""
     from perfhd.study import Study
 
-    seed = context.params["seed"]
-    ranker = None if method is None else make_ranker(method, seed)
-    study = Study(train, ranker=ranker, random_state=seed, **{name: context.params[name] for name in COLUMN_OPTIONS})
+    given = context.params
+    study = Study(
+        train,
+        space=given["space"],
+        ranker=method,
+        device=given["device"],
+        random_state=given["seed"],
+        **_column_options(context),
+    )
     typer.echo(study.summary)
     gc.freeze()  # or reading a large file sets the collector walking through every imported library, again and again
     return study
+
+
+def _column_options(context: typer.Context) -> dict[str, Any]:
+    return {name: context.params[name] for name in COLUMN_OPTIONS}
 
 
 def _budget(limits: Names) -> dict[str, float]:

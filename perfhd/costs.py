@@ -1,5 +1,7 @@
 """Parameter and FLOP counts of a plain vision transformer, from its depth, heads and MLP ratios."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from perfhd.errors import InputError
 
 ASSUMPTIONS = "224-pixel images, 16-pixel patches, 64 dimensions a head, 1,000 classes; a FLOP is one multiply-add"
 CHALLENGE_EMBED_DIM = 768
+_SYNONYMS = re.compile("^(num|n)_heads_")  # AutoFormer's own name, and another usual one
 
 
 def vit_costs(
@@ -18,6 +21,8 @@ def vit_costs(
     The network has a class token, learnt positions, biases and a linear head. FLOPs are the multiply-adds of its
     matrix products for one image. Only the challenge's ViTs may leave out `embed_dim`.
     """
+    if "heads_1" not in X:
+        X = X.rename(columns=lambda name: _SYNONYMS.sub("heads_", str(name)))
     layers = np.arange(1, sum(f"heads_{layer}" in X for layer in range(1, X.shape[1] + 1)) + 1)
     names = [[f"{field}_{layer}" for layer in layers] for field in ("heads", "mlp_ratio")]
     if not layers.size or not set(names[0] + names[1]) <= set(X.select_dtypes("number").columns):

@@ -7,7 +7,8 @@ from perfhd.core.files import StrPath
 from perfhd.errors import InputError
 
 if TYPE_CHECKING:
-    from perfhd.core.ranker import Ranker, SavedRanker
+    from perfhd.core.ranker import Ranker
+    from perfhd.core.saved import SavedRanker
 
 # Named, not imported, so that a list of them does not wait for PyTorch.
 METHODS: dict[str, tuple[str, str, dict[str, str]]] = {
@@ -15,6 +16,7 @@ METHODS: dict[str, tuple[str, str, dict[str, str]]] = {
     "record": ("hdc", "PerfHD", {"encoding": "record"}),
     "gram": ("hdc", "PerfHD", {"encoding": "gram"}),
     "ridge": ("baselines", "Ridge", {}),
+    "matern": ("baselines", "Matern", {}),
     "gpnas": ("baselines", "GPNAS", {}),
     "gpnas-ensemble": ("baselines", "GPNASEnsemble", {}),
     "lightgbm": ("baselines", "LightGBM", {}),
@@ -24,9 +26,10 @@ METHODS: dict[str, tuple[str, str, dict[str, str]]] = {
 SAVED = {"BayesHD": "bayes", "PerfHD": "hdc"}
 
 
-def make_ranker(method: str, random_state: int = 0) -> "Ranker":
-    """The unfitted ranker that a method's name stands for."""
+def make_ranker(method: str, random_state: int = 0, device: str = "auto") -> "Ranker":
+    """The unfitted ranker that a method's name stands for. The baselines always run on the CPU."""
     package, name, settings = METHODS[known_method(method)]
+    settings = settings | {"device": device} if name in SAVED else settings
     return getattr(import_module(f"perfhd.{package}"), name)(random_state=random_state, **settings)
 
 

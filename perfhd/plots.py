@@ -18,18 +18,20 @@ BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = (f"C{i}" for i in range(8))
 MARKERS = "osD^vP*X"  # so that colour is never all that tells two series apart
 DIVERGING = "RdBu"  # negative is red and positive is blue
 
+STYLE = Path(__file__).with_name("matplotlibrc")
+
 _NO_DATES: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None}}
 
 
 def use_style() -> None:
     """Draw every later figure in the house style."""
-    plt.style.use(Path(__file__).with_name("matplotlibrc"))
+    plt.style.use(STYLE)
 
 
-def render(figure: Figure, kind: str) -> bytes:
+def render(figure: Figure, kind: str, dpi: int = 150) -> bytes:
     """The figure as a "png" or "pdf" file. The same figure always gives the same bytes."""
     file = BytesIO()
-    figure.savefig(file, format=kind, metadata=_NO_DATES[kind])
+    figure.savefig(file, format=kind, dpi=dpi, metadata=_NO_DATES[kind])
     return file.getvalue()
 
 
@@ -56,9 +58,10 @@ def intervals(ax: Axes, table: pd.DataFrame, color: str = BLUE, **style: Any) ->
             ({"color": f"C{i}", "marker": MARKERS[i % len(MARKERS)], "label": str(name)}, part.droplevel(1))
             for i, (name, part) in enumerate(table.groupby(level=1, sort=False))
         ]
-    rows = table.index.unique(level=0)
+    rows = table.index if table.index.nlevels == 1 else table.index.unique(level=0)
     for i, (look, part) in enumerate(series):
-        heights = rows.get_indexer(part.index) + (i - (len(series) - 1) / 2) * 0.6 / len(series)
+        places = np.arange(len(rows)) if table.index.nlevels == 1 else rows.get_indexer(part.index)
+        heights = places + (i - (len(series) - 1) / 2) * 0.6 / len(series)
         ax.hlines(heights, part["low"], part["high"], color=look["color"])
         dots: dict[str, Any] = {"linestyle": "", **look, **style}
         ax.plot(part["mean"], heights, **dots)

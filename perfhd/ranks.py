@@ -6,13 +6,19 @@ A missing result (NaN) stays missing, and does not count towards n.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 
 def ranks(y: ArrayLike) -> np.ndarray:
     """Each result's rank within its task. Ties share their average rank."""
     y = np.asarray(y, dtype=float)
-    return stats.rankdata(-y, axis=0, nan_policy="omit") - 1
+    return np.apply_along_axis(_average_ranks, 0, -y) if y.size else y.copy()
+
+
+def _average_ranks(results: np.ndarray) -> np.ndarray:
+    in_order = np.sort(results)  # NaN last
+    first, after = (np.searchsorted(in_order, results, side) for side in ("left", "right"))
+    return np.where(np.isnan(results), np.nan, (first + after - 1) / 2)
 
 
 def ranking(scores: ArrayLike) -> np.ndarray:
@@ -70,6 +76,8 @@ def kendall_tau(truth: ArrayLike, scores: ArrayLike) -> float:
 
     NaN if the truth has no order, and 0 if the scores have none.
     """
+    from scipy import stats  # slow to import, and a mistake in the input should not wait for it
+
     truth, scores = _known(truth, scores)
     if not has_order(truth):
         return np.nan

@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import check_estimator
 
 from perfhd import BayesHD, InputError, PerfHD, ranks
-from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, LightGBM, Ridge, Stack, boosters
+from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, LightGBM, Matern, Ridge, Stack, boosters
 from perfhd.errors import DataWarning
 
 RANKERS = {
@@ -19,6 +20,8 @@ RANKERS = {
     "gram": PerfHD(encoding="gram", dim=2_000),
     "bayes": BayesHD(),
     "ridge": Ridge(),
+    "ridge-totals": Ridge(totals=True),
+    "matern": Matern(),
     "gpnas": GPNAS(),
     "gpnas-ensemble": GPNASEnsemble(),
     "lightgbm": LightGBM(),
@@ -39,6 +42,7 @@ def table(n, seed=0):
             "激活": rng.choice(["none", "relu", "gelu"], n),
         }
     )
+    X.loc[X.depth == 1, "blk[2]:heads"] = np.nan
     first = np.log2(X["blk[1]:heads"]) + X["latency, ms"] + 0.1 * rng.normal(size=n)
     second = 2 * (X["激活"] == "none") - X["latency, ms"] + 0.1 * rng.normal(size=n)
     return X, pd.DataFrame({"first": first, "second": second})
@@ -90,7 +94,7 @@ def test_columns_are_matched_by_name_and_rows_scored_alone(fitted):
 
 def test_layers_beyond_the_depth_change_nothing(fitted):
     shallow = X_new[X_new.depth == 1]
-    assert_array_equal(fitted.predict(shallow), fitted.predict(shallow.assign(**{"blk[2]:heads": np.nan})))
+    assert_array_equal(fitted.predict(shallow), fitted.predict(shallow.assign(**{"blk[2]:heads": 4})))
 
 
 def test_values_that_training_never_showed_get_sensible_scores(fitted):
@@ -136,3 +140,26 @@ def test_bad_input_is_refused(fresh):
     for bad, message in [(y[1:], "one row"), (y * 0, "no order"), (y.assign(first=np.inf), "'first' has 'inf'")]:
         with pytest.raises(InputError, match=message):
             fresh.fit(X, bad)
+
+
+def test_an_array_of_another_width_is_refused_and_names_are_noted(fitted, fresh):
+    assert list(fitted.feature_names_in_) == list(X)
+    numbers = X.drop(columns="激活").to_numpy()
+    with pytest.raises(InputError, match="X has 5 features"):
+        fresh.fit(numbers, y).predict(np.hstack([numbers, numbers[:, :1]]))
+
+
+NOT_APPLICABLE = {
+    "check_regressors_train": "scores are on a scale of their own, and `score` is Kendall's τ, not R²",
+    "check_regressor_multioutput": "it fits 11 rows of 10 columns that never repeat",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name", ["record", "bayes", "ridge", "matern", "gpnas", "gpnas-ensemble", "lightgbm-table1", "catboost", "stack"]
+)
+def test_it_passes_scikit_learns_checks(name):
+    results = check_estimator(RANKERS[name], on_fail=None)
+    assert {it["check_name"]: str(it["exception"])[:200] for it in results if it["status"] == "failed"} == {}

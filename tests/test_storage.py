@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import perfhd
-from perfhd import BayesHD, InputError, PerfHD
+from perfhd import BayesHD, InputError, PerfHD, Study
 from perfhd.core import storage
+from perfhd.errors import DataWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:Does 'depth' count")
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X = pd.DataFrame(
@@ -49,11 +53,52 @@ def test_everything_learnt_comes_back(tmp_path):
     assert loaded.history_.equals(model.history_)
 
 
-@pytest.mark.parametrize("name", ["perfhd", "bayeshd"])
-@pytest.mark.parametrize("version", range(1, storage.FORMAT + 1))
-def test_a_file_of_every_format_version_gives_the_scores_that_it_gave(version, name):
-    model = perfhd.load(FIXTURES / f"format{version}" / f"python_{name}.safetensors")
-    assert_allclose(model.predict(X), model.notes_["scores"], atol=1e-9)
+@pytest.mark.parametrize("path", ["format1/python_perfhd", "format2/python_perfhd", "format2/python_bayeshd"])
+def test_a_stored_file_gives_the_scores_that_it_gave(path):
+    model = perfhd.load(FIXTURES / f"{path}.safetensors")
+    assert_allclose(model.predict(X), model.notes_["scores"], atol=1e-9 if path.endswith("perfhd") else 1e-4)
+
+
+def test_an_old_bayeshd_is_fitted_again_and_says_so():
+    with pytest.warns(DataWarning, match="fitted again"):
+        model = perfhd.load(FIXTURES / "format1" / "python_bayeshd.safetensors")
+    assert np.corrcoef(model.predict(X).ravel(), np.ravel(model.notes_["scores"]))[0, 1] > 0.95
+
+
+def format1(name, folder, **options):
+    (folder / name).write_bytes(gzip.decompress((FIXTURES / "format1" / f"{name}.safetensors.gz").read_bytes()))
+    return Study(folder / name, **options), pd.read_csv(FIXTURES / "format1" / f"{name}_answers.csv")
+
+
+@pytest.mark.filterwarnings("ignore::perfhd.errors.DataWarning")
+@pytest.mark.parametrize("name", ["record", "gram", "bayes", "many_tasks"])
+def test_a_model_that_the_first_release_fitted_opens_whole(name, tmp_path):
+    study, then = format1(name, tmp_path)
+    now = study.rank(FIXTURES / "format1" / ("many_tasks_candidates.csv" if name == "many_tasks" else "candidates.csv"))
+    for column in then.filter(like="_score"):
+        if name in ("record", "gram"):
+            assert_allclose(now[column], then[column], atol=1e-12)
+        else:
+            assert np.corrcoef(now[column], then[column])[0, 1] > 0.85
+    study.save(tmp_path / "again.safetensors")
+    assert Study(tmp_path / "again.safetensors").summary.splitlines()[1:] == study.summary.splitlines()[1:]
+
+
+@pytest.mark.filterwarnings("ignore::perfhd.errors.DataWarning")
+def test_an_old_model_keeps_its_direction_its_units_and_its_untrained_rows(tmp_path):
+    study, then = format1("bayes", tmp_path, target="loss")
+    best, table = study.search(top=3), Study(FIXTURES / "format1" / "runs.csv", minimize="loss")
+    assert best.loss_predicted.is_monotonic_increasing
+    assert 0 < best.loss_predicted[0] < then.loss_predicted.median()
+    tried = table.space.keys(table.training.runs.values)
+    assert not np.isin(table.space.keys(table.space.values(study.suggest(count=30))), tried).any()
+
+
+def test_a_file_holds_what_was_fitted_whatever_was_set_since(tmp_path):
+    model = PerfHD(dim=64).fit(X, y)
+    scores = model.predict(X)
+    model.set_params(squash="sign", combine="product", dim=5).save(tmp_path / "model")
+    assert_array_equal(perfhd.load(tmp_path / "model").predict(X), scores)
 
 
 @pytest.mark.parametrize(

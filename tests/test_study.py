@@ -71,8 +71,8 @@ def test_the_pareto_front_matches_brute_force(study, space):
 def test_budgets_that_cannot_be_met_or_worked_out_are_refused(study, space):
     with pytest.raises(InputError, match="Nothing fits within latency=0.5. The closest architecture has latency=1"):
         study.search(space, budget={"latency": 0.5})
-    with pytest.raises(InputError, match="no cost 'latency'"):
-        study.search(budget={"latency": 5})
+    with pytest.raises(InputError, match="no cost 'energy'"):
+        study.search(budget={"energy": 5})
     with pytest.raises(InputError, match="for ViTs"):
         study.search(budget={"params": 5})
     with pytest.raises(InputError, match="finite"):

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -38,8 +39,8 @@ def saved(tmp_path):
 
 def assert_reads_as(path, clean):
     training, X = read_training(path), clean.drop(columns="accuracy")
-    assert training.space == Space.learn(X)
-    np.testing.assert_array_equal(training.space.values(training.X), training.space.values(X))
+    assert replace(training.space, targets={}) == Space.learn(training.X)
+    np.testing.assert_array_equal(training.runs.values, Space.learn(X).values(X))
     np.testing.assert_array_equal(training.y.to_numpy(), clean[["accuracy"]].to_numpy())
 
 
@@ -98,16 +99,13 @@ def test_words_for_nothing_are_operations_among_names_and_blanks_among_numbers(w
     ("name", "cells"),
     [
         ("id", np.arange(N) % 3),
-        ("Model Name", np.resize(["a", "b"], N)),
         ("arch", [f"net-{row}" for row in range(N)]),
         ("seed", np.arange(N) % 2),
         ("val_loss", np.arange(N) % 3),
         ("top5", np.arange(N) % 3),
         ("testAcc", np.arange(N) % 3),
-        ("rank", np.arange(N)),
         ("latency, ms", np.arange(N) % 3),
         ("Params (M)", np.arange(N) % 3),
-        ("latency_batch_1", np.arange(N) % 3),
         ("accuracy_low", np.arange(N) % 3),
         ("inference", [f"{row}.5 ms" for row in range(N)]),
     ],
@@ -121,6 +119,8 @@ def test_ids_results_and_costs_are_left_out_and_named(name, cells, clean, saved)
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
+        *((name, np.resize([0.1, 0.2], N)) for name in ("mem_len", "aux_loss_weight", "init_std", "low_rank")),
+        ("Model Name", np.resize(["a", "b"], N)),
         ("lora_rank", np.resize([4, 8], N)),
         ("loss_fn", np.resize(["ce", "focal"], N)),
         ("activation_name", np.resize(["relu", "gelu"], N)),
@@ -136,10 +136,19 @@ def test_choices_with_awkward_names_are_features(name, cells, clean, saved):
     assert name in read_training(saved(clean.assign(**{name: cells})), "accuracy").X
 
 
-@pytest.mark.parametrize(("name", "cells"), [("flowers", np.linspace(50, 60, N)), ("rank", np.resize([4, 8], N))])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("flowers", np.linspace(50, 60, N)),
+        ("rank", np.resize([4, 8], N)),
+        ("latency_batch_1", np.arange(N) % 3),
+        ("bits_per_byte", np.linspace(1, 2, N)),
+        ("train_steps_per_second", np.linspace(1, 2, N)),
+    ],
+)
 def test_numbers_that_could_be_a_result_or_a_choice_are_asked_about(name, cells, clean, saved):
     path = saved(clean.assign(**{name: cells}))
-    with pytest.raises(InputError, match=f"--ignore {name}"):
+    with pytest.raises(InputError, match=f"ignore='{name}'"):
         read_training(path)
     assert name not in read_training(path, ignore=name.title()).X
     assert name in read_training(path, feature=name).X
@@ -151,22 +160,37 @@ def test_numbered_columns_are_layers_even_if_one_is_called_f1(clean):
 
 def test_a_sibling_of_the_target_is_a_result(clean, saved):
     table = clean.rename(columns={"accuracy": "cifar10"}).assign(cifar100=clean.accuracy - 20)
-    assert "cifar100" not in read_training(saved(table), "cifar10").X
+    assert "cifar100" not in read_training(saved(table), maximize="cifar10").X
 
 
-@pytest.mark.parametrize("name", ["rank", "val_loss", "Top1 Error", "latency, ms", "acc_rank"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "rank",
+        "val_loss",
+        "Top1 Error",
+        "latency, ms",
+        "acc_rank",
+        "value",
+        "cross_entropy",
+        "logloss",
+        "mape",
+        "lpips",
+        "val_bpb",
+    ],
+)
 def test_a_target_named_like_a_loss_needs_its_direction(name, clean, saved):
     path = saved(clean.rename(columns={"accuracy": name}))
-    with pytest.raises(InputError, match="--minimize"):
+    with pytest.raises(InputError, match="minimize="):
         read_training(path, name)
-    with pytest.raises(InputError, match="--target"):
+    with pytest.raises(InputError, match="Which column is the result"):
         read_training(path)
     np.testing.assert_array_equal(read_training(path, minimize=name).y[name], -clean.accuracy)
     np.testing.assert_array_equal(read_training(path, maximize=name).y[name], clean.accuracy)
 
 
 @pytest.mark.parametrize("column", ["ratio_1", "accuracy"])
-@pytest.mark.parametrize("word", ["OOM", "#DIV/0!", "inf", "about 3", "1_0"])
+@pytest.mark.parametrize("word", ["OOM", "#DIV/0!", "about 3", "1_0"])
 def test_a_stray_word_among_numbers_is_refused_by_row(column, word, clean, saved):
     table = clean.astype({column: object})
     table.loc[4, column] = word
@@ -176,11 +200,11 @@ def test_a_stray_word_among_numbers_is_refused_by_row(column, word, clean, saved
 
 def test_categorical_makes_names_of_a_whole_field(clean, saved):
     X = read_training(saved(plain(clean).replace("3.5", "skip", 2).replace("3.0", "3", 4)), categorical="ratio_1").X
-    assert set(X[["ratio_1", "ratio_2"]].to_numpy().ravel()) == {"3", "3.5", "4", "skip"}
+    assert set(X[["ratio_1", "ratio_2"]].to_numpy().ravel()) == {3, 3.5, 4, "skip"}
 
 
 def test_blank_results_and_repeats_are_kept_and_reported(clean, saved):
-    table = pd.concat([clean, clean[:2].assign(op_3=["conv", clean.op_3[1]], accuracy=np.nan)])
+    table = pd.concat([clean, clean[:2].assign(accuracy=np.nan)])
     training = read_training(saved(table))
     assert training.y.accuracy.isna().sum() == 2
     assert f"{N + 2} rows, {N} different" in training.summary
@@ -231,7 +255,7 @@ def test_limits_stop_the_reading(saved):
         read_training(saved("width,acc\n" + "1,2\n" * 20_100 + '"'))
     with pytest.raises(InputError, match="more than 2,000 columns"):
         read_training(saved("\n".join([",".join(f"c{j}" for j in range(2_001))] * 2)))
-    names = pd.DataFrame({"op": [f"op{row}" for row in range(1_001)], "acc": range(1_001)})
+    names = pd.DataFrame({"op": [f"op{row}" for row in range(1_001)] * 2, "acc": range(2_002)})
     with pytest.raises(InputError, match="the limit is 1,000"):
         read_training(saved(names), feature="op")
 
@@ -240,7 +264,7 @@ def test_candidates_match_whatever_their_case_spaces_and_order(clean, saved):
     X = clean.drop(columns="accuracy").rename(columns=str.title).replace("conv", "Conv")
     space = Space.learn(X)
     read = read_candidates(saved(SPELLINGS["case and spaces"](clean.iloc[:, ::-1])), space)
-    np.testing.assert_array_equal(space.values(read.X), space.values(X))
+    np.testing.assert_array_equal(read.values, space.values(X))
 
 
 def test_candidates_that_lack_a_column_or_differ_from_training_are_reported(clean, saved):
@@ -292,8 +316,8 @@ def test_the_challenges_ranks_read_the_same_from_json_and_from_a_table_of_string
     challenge.write_submission(tmp_path / "train.json", X, places)
     from_json = read_training(tmp_path / "train.json", "sop_rank")
     from_csv = read_training(saved(places.add_suffix("_rank").assign(arch=vit.encode(X))), minimize="sop_rank")
-    assert from_json.legend.unitless
-    np.testing.assert_array_equal(from_json.X, from_csv.X)
+    assert from_json.space.targets["sop"].ranks
+    np.testing.assert_array_equal(from_json.runs.values, from_csv.runs.values)
     np.testing.assert_array_equal(from_json.y, from_csv.y)
 
 
@@ -301,5 +325,5 @@ def test_the_challenges_ranks_read_the_same_from_json_and_from_a_table_of_string
 def test_public_benchmarks_need_no_options(loader, real, saved):
     X, y = real(loader)
     training = read_training(saved(X.join(y.add_prefix("acc_"))))
-    assert training.space == Space.learn(X)
+    assert replace(training.space, targets={}) == Space.learn(X)
     assert training.y.shape == y.shape

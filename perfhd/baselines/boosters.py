@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 from perfhd import ranks
 from perfhd.baselines import fitting, libraries
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import features
+from perfhd.space import SpaceSource, features
 
 # (depth, learning rate, most rounds): stumps for additive tasks, and deeper trees for those with interactions.
 SHAPES = ((1, 0.1, 1_500), (3, 0.1, 400), (6, 0.06, 250))
@@ -17,16 +17,26 @@ SHARES_OF_ROUNDS = np.array([0.03, 0.06, 0.12, 0.25, 0.5, 1.0])
 N_FOLDS = 4
 
 
-class _Booster(PerTask):
-    def __init__(self, *, tuned: bool = True, n_jobs: int | None = -1, random_state: int = 0) -> None:
+class _Booster(PerTask[fitting.Regressor]):
+    def __init__(
+        self,
+        *,
+        space: SpaceSource | None = None,
+        tuned: bool = True,
+        totals: bool = False,
+        n_jobs: int | None = -1,
+        random_state: int = 0,
+    ) -> None:
+        self.space = space
         self.tuned = tuned
+        self.totals = totals
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _features(self, values: np.ndarray) -> np.ndarray:
         return features.centred(self.space_, values)
 
-    def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> Any:
+    def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> fitting.Regressor:
         tunable = self.tuned and len(labels) >= 2 * N_FOLDS
         regressor = self._booster(len(labels), *self._tune(table, labels)) if tunable else self._table1(len(labels))
         return fitting.fit(regressor, table, labels)
@@ -44,13 +54,13 @@ class _Booster(PerTask):
                         errors[depth, rate, stop] = errors.get((depth, rate, stop), 0) + error
         return min(errors, key=errors.__getitem__, default=SHAPES[0])
 
-    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> Any:
+    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> fitting.Regressor:
         raise NotImplementedError
 
     def _stages(self, booster: Any, table: np.ndarray, stops: list[int]) -> Iterable[np.ndarray]:
         raise NotImplementedError
 
-    def _table1(self, n_rows: int) -> Any:
+    def _table1(self, n_rows: int) -> fitting.Regressor:
         raise NotImplementedError
 
 
@@ -66,7 +76,7 @@ class LightGBM(_Booster):
     def _labels(self, y: np.ndarray) -> np.ndarray:
         return super()._labels(y) if self.tuned else -ranks.ranks(y)
 
-    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> Any:
+    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> fitting.Regressor:
         trees = {"max_depth": depth, "num_leaves": 2**depth, "min_child_samples": min(5, max(1, n_rows // 10))}
         # Deep trees need the variety of sampled rows and columns.
         sampling = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.5} if depth > 1 else {}
@@ -77,7 +87,7 @@ class LightGBM(_Booster):
     def _stages(self, booster: Any, table: np.ndarray, stops: list[int]) -> Iterable[np.ndarray]:
         return (booster.booster_.predict(table, num_iteration=stop, num_threads=1) for stop in stops)
 
-    def _table1(self, n_rows: int) -> Any:
+    def _table1(self, n_rows: int) -> fitting.Regressor:
         return libraries.lightgbm(n_rows, self.random_state)
 
 
@@ -87,11 +97,11 @@ class CatBoost(_Booster):
     tuned=False stands for Table 1's row, whose settings are not given: 1,500 stumps at a rate of 0.1.
     """
 
-    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> Any:
+    def _booster(self, n_rows: int, depth: int, rate: float, rounds: int) -> fitting.Regressor:
         return libraries.catboost(self.random_state, max_depth=depth, learning_rate=rate, n_estimators=rounds)
 
     def _stages(self, booster: Any, table: np.ndarray, stops: list[int]) -> Iterable[np.ndarray]:
         return (booster.predict(table, ntree_end=stop, thread_count=1) for stop in stops)
 
-    def _table1(self, n_rows: int) -> Any:
+    def _table1(self, n_rows: int) -> fitting.Regressor:
         return self._booster(n_rows, *SHAPES[0])

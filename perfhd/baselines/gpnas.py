@@ -1,35 +1,35 @@
 """GP-NAS as the challenge's baseline, and our reconstruction of GP-NAS Ensemble."""
 
-from typing import Any
-
 import numpy as np
 
 from perfhd import ranks
 from perfhd.baselines.gp import GPNASRegressor, Kernel, Prediction, Prior
 from perfhd.baselines.per_task import PerTask
 from perfhd.baselines.ridge import fit_ridge
-from perfhd.space import features
+from perfhd.space import Architectures, SpaceSource, features
 
 
-class GPNAS(PerTask):
+class GPNAS(PerTask[GPNASRegressor]):
     """`GPNASRegressor` from raw digits to raw ranks. PerfHD's Table 1 has prediction="mean". It draws nothing."""
 
     def __init__(
         self,
         *,
+        space: SpaceSource | None = None,
         kernel: Kernel = "exponential",
         prior: Prior = "identity",
         prediction: Prediction = "joint",
         learn_kernel: bool = False,
         random_state: int = 0,
     ) -> None:
+        self.space = space
         self.kernel = kernel
         self.prior = prior
         self.prediction = prediction
         self.learn_kernel = learn_kernel
         self.random_state = random_state
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Architectures, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:  # type: ignore[override]
         """Negated ranks among the training rows, and on request their standard deviations."""
         if not return_std:
             return super().predict(X)
@@ -37,7 +37,7 @@ class GPNAS(PerTask):
         means, stds = zip(*(regressor.predict(table, return_std=True) for regressor in self.regressors_), strict=True)
         return self._all_tasks(np.column_stack(means)), self._all_tasks(np.column_stack(stds))
 
-    def sample(self, X: Any, count: int) -> np.ndarray:
+    def sample(self, X: Architectures, count: int) -> np.ndarray:
         """The positions in X of the `count` architectures whose results would tell most about the first task."""
         return self.regressors_[0].sample(self._features(self._values(X)), count)
 
@@ -48,19 +48,21 @@ class GPNAS(PerTask):
         return -ranks.ranks(y)
 
     def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> GPNASRegressor:
-        settings = self.get_params()
-        del settings["random_state"]
-        return GPNASRegressor(**settings).fit(table, labels)
+        regressor = GPNASRegressor(
+            kernel=self.kernel, prior=self.prior, prediction=self.prediction, learn_kernel=self.learn_kernel
+        )
+        return regressor.fit(table, labels)
 
 
-class GPNASEnsemble(PerTask):
+class GPNASEnsemble(PerTask[GPNASRegressor]):
     """A reconstruction of Chen et al. (2022) from PerfHD's summary of it; we have neither their settings nor code.
 
     Feature engineering: the overlapping code. Label transform: normal scores. Weighted ensemble kernels: a plain
     kernel plus one that weighs each feature by the size of its linear effect. It draws no random numbers.
     """
 
-    def __init__(self, *, random_state: int = 0) -> None:
+    def __init__(self, *, space: SpaceSource | None = None, random_state: int = 0) -> None:
+        self.space = space
         self.random_state = random_state
 
     def _features(self, values: np.ndarray) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from perfhd.baselines.fitting import Regressor
 
-def lightgbm(n_rows: int, seed: int, **settings: Any) -> Any:
+
+def lightgbm(n_rows: int, seed: int, **settings: Any) -> Regressor:
     """One thread, and leaves small enough for a few rows to be split: the default of 20 would give a constant."""
     from lightgbm import LGBMRegressor
 
@@ -15,14 +17,14 @@ def lightgbm(n_rows: int, seed: int, **settings: Any) -> Any:
     return LGBMRegressor(**safe | settings, random_state=seed, deterministic=True, n_jobs=1, verbose=-1)
 
 
-def catboost(seed: int, **settings: Any) -> Any:
+def catboost(seed: int, **settings: Any) -> Regressor:
     """One thread, and no files left in the working folder."""
     from catboost import CatBoostRegressor
 
     return CatBoostRegressor(**settings, random_seed=seed, thread_count=1, allow_writing_files=False, verbose=False)
 
 
-def xgboost(seed: int, **settings: Any) -> Any:
+def xgboost(seed: int, **settings: Any) -> Regressor:
     """One thread."""
     from xgboost import XGBRegressor
 

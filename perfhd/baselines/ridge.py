@@ -4,15 +4,19 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from perfhd.baselines.per_task import PerTask
+from perfhd.space import SpaceSource
 
 
-class Ridge(PerTask):
+class Ridge(PerTask[RidgeCV]):
     """Ridge regression from one-hot features to normal scores, with the penalty chosen by leaving one row out.
 
+    With `totals` it also sees each field's total over the layers, and how often each name occurs.
     It draws no random numbers; `random_state` is there so that every ranker can be seeded alike.
     """
 
-    def __init__(self, *, random_state: int = 0) -> None:
+    def __init__(self, *, space: SpaceSource | None = None, totals: bool = False, random_state: int = 0) -> None:
+        self.space = space
+        self.totals = totals
         self.random_state = random_state
 
     def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> RidgeCV:

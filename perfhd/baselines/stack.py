@@ -11,13 +11,13 @@ from sklearn.model_selection import KFold
 
 from perfhd import ranks
 from perfhd.baselines import members as boosters
-from perfhd.baselines.fitting import fit_member
+from perfhd.baselines.fitting import Regressor, fit_member
 from perfhd.baselines.gp import GPNASRegressor
-from perfhd.core import cache
+from perfhd.core import cache, progress, threads
 from perfhd.core.files import StrPath
 from perfhd.core.ranker import Ranker
 from perfhd.errors import InputError, check_choice, check_count
-from perfhd.space import features, identities
+from perfhd.space import Architectures, SpaceSource, features
 
 Final = Literal["inverse", "identity", "average"] | GPNASRegressor
 
@@ -37,6 +37,7 @@ class Stack(Ranker):
     def __init__(
         self,
         *,
+        space: SpaceSource | None = None,
         members: Sequence[str] = boosters.SEVEN,
         per_task: bool = True,
         final: Final = "inverse",
@@ -46,6 +47,7 @@ class Stack(Ranker):
         cache: StrPath | None = None,
         random_state: int = 0,
     ) -> None:
+        self.space = space
         self.members = members
         self.per_task = per_task
         self.final = final
@@ -55,7 +57,7 @@ class Stack(Ranker):
         self.cache = cache
         self.random_state = random_state
 
-    def member_scores(self, X: Any) -> np.ndarray:
+    def member_scores(self, X: Architectures) -> np.ndarray:
         """What each member says: (n_archs, n_tasks, n_members)."""
         return self._member_scores(self._values(X))
 
@@ -65,8 +67,8 @@ class Stack(Ranker):
         for name in self.members or [""]:
             check_choice("Each member", name, (*boosters.SEVEN, boosters.MULTI_TASK))
         table, self.labels_ = features.centred(self.space_, values), ranks.logit_scores(y)
-        ids = identities(values)
-        held_outs: list[Any] = [None]
+        ids = self.space_.identities(values)
+        held_outs: list[np.ndarray | None] = [None]
         if self.final != "average":
             if ids.max() + 1 < self.n_folds:
                 raise InputError(f"Stacking needs at least {self.n_folds} different architectures.")
@@ -78,7 +80,8 @@ class Stack(Ranker):
             for tasks in ([slice(None)] if name == boosters.MULTI_TASK else range(y.shape[1]))
             for held_out in held_outs
         ]
-        outcomes = Parallel(self.n_jobs)(self._job(table, *job) for job in jobs)
+        workers = Parallel(self.n_jobs, return_as="generator")
+        outcomes = list(progress.track(workers(self._job(table, *job) for job in jobs), "Fitting", len(jobs)))
 
         self.out_of_fold_ = np.full((*y.shape, len(self.members)), np.nan)
         self.fitted_ = []
@@ -105,10 +108,9 @@ class Stack(Ranker):
 
     def _member_scores(self, values: np.ndarray) -> np.ndarray:
         table = features.centred(self.space_, values)
-        scores = np.empty((len(values), self.labels_.shape[1], len(self.members)))
-        outcomes = Parallel(self.n_jobs, prefer="threads")(
-            delayed(fitted.predict)(table) for *_, fitted in self.fitted_
-        )
+        scores = np.empty((len(values), self.labels_.shape[1], self.out_of_fold_.shape[2]))
+        regressors = [fitted for *_, fitted in self.fitted_]
+        outcomes = threads.each(lambda regressor: regressor.predict(table), regressors, self.n_jobs != 1)
         for (m, tasks, _), outcome in zip(self.fitted_, outcomes, strict=True):
             scores[:, tasks, m] = outcome.reshape(scores[:, tasks, m].shape)
         return scores
@@ -118,7 +120,7 @@ class Stack(Ranker):
         return combine(self.finals_, self._member_scores(values))
 
 
-def fit_finals(final: Final, out_of_fold: np.ndarray, labels: np.ndarray) -> list[Any] | None:
+def fit_finals(final: Final, out_of_fold: np.ndarray, labels: np.ndarray) -> list[Regressor] | None:
     """A final estimator per task, from out-of-fold scores (n_archs, n_tasks, n_members). An average needs none."""
     if isinstance(final, str):
         check_choice("final", final, ("inverse", "identity", "average"))
@@ -129,7 +131,7 @@ def fit_finals(final: Final, out_of_fold: np.ndarray, labels: np.ndarray) -> lis
     return [clone(final).fit(out_of_fold[rows, t], labels[rows, t]) for t, rows in enumerate(known.T)]
 
 
-def combine(finals: list[Any] | None, scores: np.ndarray) -> np.ndarray:
+def combine(finals: list[Regressor] | None, scores: np.ndarray) -> np.ndarray:
     """The members' scores (n_archs, n_tasks, n_members) to one per task."""
     if finals is None:
         return scores.mean(axis=2)

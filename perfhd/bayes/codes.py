@@ -3,11 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from perfhd.space import UNSEEN, Space
+from perfhd.space import UNSEEN, Space, features
 
 MAX_WAVES = 5  # axes kept of a level code; the later ones carry little of it
-SLOPE, BEND, SYMBOL = range(3)
+SLOPE, WAVE, SYMBOL, DESCRIPTOR = KINDS = range(4)
+LEAST_VARIANCE = 0.1  # added to a descriptor's, so that one that hardly varied is not magnified
+RANGE_LIKE = 6  # a lone choice among so many numbers is expected to behave as a range does
+BEYOND_A_RANGE = 0.25  # the slope goes on for this share of a range
 
 
 class Axis(NamedTuple):
@@ -20,64 +24,111 @@ class Axis(NamedTuple):
 
 
 class Codes:
-    """Symbols for names, and level codes for numbers. An absent layer is neutral: all zeros.
+    """Symbols for names, level codes for numbers, and descriptors for cells. An absent layer is neutral: all zeros.
 
     A level code makes two values less alike the more levels lie between them. Its principal axes are a slope and
     then ever faster waves, the k-th with 1/k of the slope's size. Each column is centred on its own choices.
+
+    `column`, `field`, `channel` and `kind` have an entry for each axis, `positions` one for each column, and
+    `families` one for each field: "listed", "range" or "known", or for a cell's descriptors their own family.
     """
 
     def __init__(self, space: Space, ordered: bool = True) -> None:
         self.space, self.ordered = space, ordered
-        self.centres: dict[int, np.ndarray] = {}
+        self.positions: list[tuple[int, ...]] = []
+        self.families: list[str] = []
+        self.centres: dict[int, np.ndarray] = {}  # by the space's column, in the order of the axes
         self.scales: dict[int, float] = {}
-        axes: list[Axis] = []
-        n_channels = 0
-        for field, members in enumerate(space.fields.values()):
-            own = {j: self._raw(j, space.options(j)) for j in members}
-            spread = np.sqrt(np.mean([code.var(axis=0).sum() for code in own.values()]))
-            kinds = self._kinds(members[0])
-            for j, code in own.items():
-                self.centres[j], self.scales[j] = code.mean(axis=0), 1 / spread if spread > 1e-9 else 1.0
-                axes += [Axis(j, field, n_channels + k, kind) for k, kind in enumerate(kinds)]
-            n_channels += len(kinds)
-        self.column, self.field, self.channel, self.kind = np.array(axes).T
+        self._axes: list[Axis] = []
+        for members in space.fields.values():
+            if members[0] in space.ordinary:
+                self._add_choices(members)
+        self.n_coded = len(self._axes)
+        for _, family, numbers in features.cell_groups(space, np.empty((0, len(space.columns)))):
+            self._add_descriptors(family, *numbers.shape[1:])
+        self.column, self.field, self.channel, self.kind = np.array(self._axes).T
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        """Features (n_archs, n_axes)."""
+    def standardisation(self, descriptors: np.ndarray) -> np.ndarray:
+        """Descriptors have no natural scale, so these training rows give each an offset and a factor: (2, n)."""
+        variances = descriptors.var(axis=0, dtype=float)
+        column, field, kind = (index[self.n_coded :] for index in (self.column, self.field, self.kind))
+        for layered in np.unique(field[kind == SYMBOL]):  # places keep their sizes relative to each other
+            members = field == layered
+            variances[members] = variances[members].sum() / len(np.unique(column[members]))
+        return np.stack([descriptors.mean(axis=0, dtype=float), (variances + LEAST_VARIANCE) ** -0.5])
+
+    def __call__(self, values: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
+        """Features (n_archs, n_axes), from the space's values and the cells' standardised descriptors."""
+        if not self.centres:
+            return descriptors
         blocks = []
         for j, centre in self.centres.items():
-            cells, rows = np.unique(values[:, j], return_inverse=True)
-            code = (self._raw(j, cells) - centre) * self.scales[j]
-            if not self.space.columns[j].optional:
-                code[np.isnan(cells)] = 0
-            blocks.append(code[rows])
-        return np.hstack(blocks)
+            rows, different = pd.factorize(values[:, j], use_na_sentinel=False)
+            code = (self._raw(j, different) - centre) * self.scales[j]
+            if not self.space.columns[j].can_be_blank:
+                code[np.isnan(different)] = 0
+            blocks.append(code.take(rows, axis=0))
+        return np.hstack([*blocks, descriptors])
+
+    def _add_choices(self, members: list[int]) -> None:
+        own = {}
+        for j in members:
+            options = self.space.options(j)
+            may_be_blank = self.space.columns[j].can_be_blank or not len(options)
+            own[j] = self._raw(j, np.append(options, [np.nan] * may_be_blank))
+        spread = np.sqrt(np.mean([code.var(axis=0).sum() for code in own.values()]))
+        for j, code in own.items():
+            self.centres[j], self.scales[j] = code.mean(axis=0), 1 / spread if spread > 1e-9 else 1.0
+        first = self.space.columns[members[0]]
+        self._add_columns([self.space.columns[j].position for j in members], self._kinds(members[0]))
+        finely_listed = first.numeric and len(members) == 1 and len(first.choices) >= RANGE_LIKE
+        self.families.append("known" if first.known else "range" if first.range or finely_listed else "listed")
+
+    def _add_descriptors(self, family: str, n_places: int, n_channels: int) -> None:
+        if n_places > 1:
+            self._add_columns([(place,) for place in range(n_places)], [SYMBOL] * n_channels)
+        else:
+            for _ in range(n_channels):  # each is a column of its own
+                self._add_columns([()], [DESCRIPTOR])
+        self.families += [family] if n_channels else []
+
+    def _add_columns(self, positions: list[tuple[int, ...]], kinds: list[int]) -> None:
+        """Columns of the field in hand that share their channels."""
+        first_channel, field = self._axes[-1].channel + 1 if self._axes else 0, len(self.families)
+        for position in positions if kinds else []:
+            self._axes += [Axis(len(self.positions), field, first_channel + k, kind) for k, kind in enumerate(kinds)]
+            self.positions.append(position)
 
     def _kinds(self, j: int) -> list[int]:
         n_axes = self._raw(j, np.empty(0)).shape[1]
         if not self._is_ordered(j):
             return [SYMBOL] * n_axes
-        blank = self._can_be_blank(j)
-        return [SLOPE] + [BEND] * (n_axes - 1 - blank) + [SYMBOL] * blank
+        blank = self._has_blank_axis(j)
+        return [SLOPE] + [WAVE] * (n_axes - 1 - blank) + [SYMBOL] * blank
 
     def _raw(self, j: int, cells: np.ndarray) -> np.ndarray:
         levels = self.space.levels(j)
-        blank = [np.isnan(cells)] if self._can_be_blank(j) else []
+        blank = [np.isnan(cells)] if self._has_blank_axis(j) else []
         if not self._is_ordered(j):
             # A name that training never showed has a symbol too, about which nothing is known.
             return np.column_stack([cells[:, None] == np.append(levels, UNSEEN), *blank]).astype(float)
         n = len(levels)
         if n < 2:
             return np.column_stack([np.zeros(len(cells)), *blank])
-        # The slope goes on for one level beyond those seen; the waves stay as they are at the ends.
-        ends = np.concatenate([[2 * levels[0] - levels[1]], levels, [2 * levels[-1] - levels[-2]]])
-        place = (np.interp(cells, ends, np.arange(-1, n + 1)) + 0.5) / n
+        # The slope goes on a little beyond the levels; the waves stay as they are at the ends.
+        if span := self.space.columns[j].range:
+            steps = span.share(cells).clip(-BEYOND_A_RANGE, 1 + BEYOND_A_RANGE) * (n - 1)
+        else:
+            ends = np.concatenate([[2 * levels[0] - levels[1]], levels, [2 * levels[-1] - levels[-2]]])
+            steps = np.interp(cells, ends, np.arange(-1, n + 1))
+        slope = np.sqrt(6) * ((steps + 0.5) / n - 0.5)
         k = np.arange(2, min(n, MAX_WAVES + 1))
-        waves = np.cos(np.pi * k * place.clip(0.5 / n, 1 - 0.5 / n)[:, None]) / k
-        return np.nan_to_num(np.column_stack([np.sqrt(6) * (place - 0.5), waves, *blank]))
+        waves = np.cos(np.pi * k * (steps.clip(0, n - 1)[:, None] + 0.5) / n) / k
+        return np.nan_to_num(np.column_stack([slope, waves, *blank]))
 
     def _is_ordered(self, j: int) -> bool:
-        return self.ordered and self.space.columns[j].numeric
+        column = self.space.columns[j]
+        return column.numeric and (self.ordered or column.known or column.range is not None)
 
-    def _can_be_blank(self, j: int) -> bool:
-        return any(self.space.columns[i].optional for i in self.space.fields[self.space.columns[j].field])
+    def _has_blank_axis(self, j: int) -> bool:
+        return self.space.columns[j].field in self.space.blank_fields

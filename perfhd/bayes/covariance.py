@@ -1,14 +1,15 @@
-"""BayesHD's covariance. With many dimensions, bundling adds kernels and binding multiplies them.
+"""BayesHD's covariance, in its plain form. With many dimensions, bundling adds kernels and binding multiplies them.
 
-Each task's latent score is
+For one task, with features φ(x) and a weighted copy e(x) of them that also holds their position-free totals:
 
-    a weighted bundle of the columns' items     main effects, correlated across positions and across tasks
-  + that bundle bound with itself               interactions of pairs
-  + the binding of all the items                interactions of any order
-  + an intercept, and noise.
+    k(x, x') = φᵀ S φ'                      main effects: a weighted bundle of the columns' items
+             + σ²_quadratic ⟨e, e'⟩²        that bundle bound with itself: interactions of pairs
+             + σ²_rq / (1 + ‖e − e'‖²)      all the items bound together: interactions of any order
+             + σ²_intercept
 
-What the main effects leave unexplained may be correlated across tasks too. So each task first has a learnt
-multiple of the tasks before it taken away. What remains is its *own part*, whose residual is independent.
+Binding all the items gives a Gaussian kernel, and the third term, a rational quadratic, is a bundle of those at every
+length scale. Several tasks' main effects are correlated. So is what they leave unexplained, and therefore each task
+first has a multiple of the tasks before it taken away. What remains is its *own part*, whose kernel is independent.
 """
 
 from typing import NamedTuple
@@ -19,68 +20,71 @@ from torch import Tensor
 INTERCEPT_VARIANCE = 0.25
 
 
-class Residual(NamedTuple):
-    """The covariance of all but the main effects, for one task."""
+class Embedding(NamedTuple):
+    """Architectures as one task's kernel sees them."""
 
-    projection: Tensor  # (n_axes, width): from features to the weighted items and their position-free bundles
-    pairs: Tensor
-    whole: Tensor
-    noise: Tensor
-
-    def between(self, a: Tensor, b: Tensor) -> Tensor:
-        """pairs·⟨a, b⟩² + whole/(1 + ‖a − b‖²) + a constant, for features (..., n, n_axes) and (..., m, n_axes).
-
-        Binding all the items gives a Gaussian kernel, and the second term is a bundle of those at every width.
-        """
-        a, b = a @ self.projection, b @ self.projection
-        overlap = a @ (self.pairs.sqrt() * b).mT
-        closeness = (_lift_left(a) @ (_lift_right(b) / self.whole).mT).reciprocal()
-        return (closeness + INTERCEPT_VARIANCE).addcmul_(overlap, overlap)
-
-    def expansion(self, b: Tensor, weights: Tensor) -> "Expansion":
-        """The function a ↦ `between(a, b) @ weights`, with all that does not depend on a done beforehand."""
-        b = b @ self.projection
-        quadratic = self.pairs * b.T @ (weights[:, None] * b)
-        return Expansion(self.projection, quadratic, _lift_right(b).T, self.whole * weights, weights.sum())
+    linear: Tensor  # (..., width): inner products of these are the main effects that no other task shares
+    interacting: Tensor  # (..., width): e(x)
 
 
-class Expansion(NamedTuple):
-    """See `Residual.expansion`."""
+class Kernel(NamedTuple):
+    """All of one task's covariance that it does not share with other tasks."""
 
-    projection: Tensor
-    quadratic: Tensor
-    lifted: Tensor
-    weights: Tensor
-    total: Tensor
+    effect_scales: Tensor  # (n_axes,), or empty if the main effects are shared
+    effect_factors: Tensor  # (n_axes, n_factors): effects that neighbouring layers, or a whole field, have in common
+    inverse_length_scales: Tensor  # (n_axes,), or empty if the next matrix holds them
+    bundles: Tensor  # (n_axes, n_bundles): from features to mixtures of them, such as their position-free totals
+    quadratic_variance: Tensor
+    rq_variance: Tensor
+    noise_variance: Tensor
 
-    def __call__(self, a: Tensor) -> Tensor:
-        a = a @ self.projection
-        whole = (_lift_left(a) @ self.lifted).reciprocal_() @ self.weights
-        return (a @ self.quadratic * a).sum(dim=1) + whole + INTERCEPT_VARIANCE * self.total
+    def embed(self, features: Tensor) -> Embedding:
+        """features: (..., n_axes)."""
+        linear = _weighted(features, self.effect_scales, self.effect_factors)
+        return Embedding(linear, _weighted(features, self.inverse_length_scales, self.bundles))
+
+    def plain(self, a: Embedding, b: Embedding) -> Tensor:
+        """The formula above, term by term: (..., len(a), len(b)). `between` is tested against it."""
+        main_effects = a.linear @ b.linear.mT
+        quadratic = self.quadratic_variance * (a.interacting @ b.interacting.mT) ** 2
+        squared_distances = ((a.interacting[..., :, None, :] - b.interacting[..., None, :, :]) ** 2).sum(dim=-1)
+        rational_quadratic = self.rq_variance / (1 + squared_distances)
+        return main_effects + quadratic + rational_quadratic + INTERCEPT_VARIANCE
+
+    def between(self, a: Embedding, b: Embedding) -> Tensor:
+        """The same, from one matrix of inner products, and in place."""
+        overlaps, closeness = overlap_and_closeness(a.interacting, b.interacting)
+        return self.assemble(a, b, overlaps, closeness.mul_(self.rq_variance))
+
+    def assemble(self, a: Embedding, b: Embedding, overlaps: Tensor, total: Tensor) -> Tensor:
+        """Add the other terms to `total`, which holds the rational quadratic."""
+        total.add_(INTERCEPT_VARIANCE).addcmul_(overlaps, overlaps, value=float(self.quadratic_variance))
+        return total.addmm_(a.linear, b.linear.T) if a.linear.shape[-1] else total
+
+    def diagonal(self, a: Embedding) -> Tensor:
+        """k(x, x)."""
+        squares = (a.interacting**2).sum(dim=-1)
+        return (a.linear**2).sum(dim=-1) + self.quadratic_variance * squares**2 + self.rq_variance + INTERCEPT_VARIANCE
+
+    def to(self, dtype: torch.dtype) -> "Kernel":
+        """In another precision, and cut off from its gradients."""
+        return Kernel(*(part.detach().to(dtype) for part in self))
 
 
 class Covariance(NamedTuple):
     """The model for given hyperparameters."""
 
     unmix: Tensor  # (n_tasks, n_tasks), lower triangular with a unit diagonal: from latent scores to own parts
-    effects: Tensor  # (n_tasks · n_axes,) squared: the prior covariance of the own parts' main effects
-    projections: Tensor  # this and the rest: the fields of `Residual`, for every task
-    pairs: Tensor
-    whole: Tensor
-    noise: Tensor
-
-    @property
-    def residuals(self) -> list[Residual]:
-        """One for each task."""
-        return list(map(Residual, self.projections, self.pairs, self.whole, self.noise))
+    shared_effects: Tensor  # S of all the own parts, (n_tasks · n_axes) squared; empty for one task
+    kernels: list[Kernel]
 
 
-def _lift_left(a: Tensor) -> Tensor:
-    """With `_lift_right`, makes 1 + ‖a − b‖² a single inner product."""
-    squares = (a**2).sum(dim=-1, keepdim=True)
-    return torch.cat([a, squares + 1, torch.ones_like(squares)], dim=-1)
+def _weighted(features: Tensor, scales: Tensor, matrix: Tensor) -> Tensor:
+    return torch.cat([features[..., : len(scales)] * scales, features @ matrix], dim=-1)
 
 
-def _lift_right(b: Tensor) -> Tensor:
-    squares = (b**2).sum(dim=-1, keepdim=True)
-    return torch.cat([-2 * b, torch.ones_like(squares), squares], dim=-1)
+def overlap_and_closeness(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """⟨a, b⟩ and 1/(1 + ‖a − b‖²), by ‖a − b‖² = ‖a‖² + ‖b‖² − 2⟨a, b⟩."""
+    overlaps = a @ b.T
+    distances = torch.add(1 + (b**2).sum(dim=1), overlaps, alpha=-2).add_((a**2).sum(dim=1, keepdim=True))
+    return overlaps, distances.reciprocal_()

@@ -1,150 +1,210 @@
 """The Gaussian process given its training rows. This linear solve is what retraining becomes in the limit.
 
-Task t's own part is Φw_t + r_t. The residuals r_t are independent, with covariances K_t, and the main effects w
-of all tasks have the joint prior N(0, S). So the work is one factorisation per task, and one for the effects.
+For one task with kernel K (noise included), latent scores z and a candidate's covariances k with the training rows:
+
+    mean = kᵀα, where α = K⁻¹z            variance = k(x, x) − kᵀK⁻¹k
+
+With several tasks, own part t is Φw_t + r_t. The r_t are independent, with kernels K_t, and the shared main effects w
+have the joint prior N(0, S). So there is one factorisation per task, and with H = diag(ΦᵀK_t⁻¹Φ), one for the effects:
+
+    Cov[w] = S(I + HS)⁻¹        E[w] = Cov[w] ΦᵀK⁻¹z        α_t = K_t⁻¹(z_t − Φ E[w_t])
+
+`reference.py` has the same model as one dense matrix, and the tests hold this file to it.
 """
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from perfhd.bayes.covariance import Covariance, Expansion, Residual
+from perfhd.bayes.covariance import Covariance, Embedding, Kernel
+from perfhd.core import threads
 
-_KERNEL_ROWS = 1_024  # built at a time, so that a large kernel needs no large temporaries
+T = TypeVar("T")
+
+KERNEL_ROWS = 1_024  # built at a time, so that a large kernel needs no large temporaries
+THREADED_ROWS = 150  # with fewer, handing a task to a thread costs more than it saves
 
 
-class _Task(NamedTuple):
-    residual: Residual
-    features: Tensor  # Φ
-    target: Tensor  # z, the own part of the latent scores
-    kernel: Tensor | None  # K, kept only for its gradient
-    root: Tensor  # its Cholesky factor
-    solved: Tensor  # K⁻¹Φ
+class Task(NamedTuple):
+    """One task's own part on its training rows."""
+
+    kernel: Kernel
+    embedding: Embedding
+    target: Tensor  # z
+    cholesky: Tensor  # L, where LLᵀ = K
+    whitened: Tensor  # L⁻¹Φ, for the features whose effects it shares with other tasks
+
+
+class Side(NamedTuple):
+    """One of the two sets of architectures in a posterior covariance, whose terms are products of two sides' parts."""
+
+    embedding: Embedding
+    effects: Tensor
+    training: Tensor
 
 
 class Posterior:
     """features: (n_archs, n_axes). latent: (n_archs, n_tasks). rows: for each task, those to learn from."""
 
     def __init__(self, covariance: Covariance, features: Tensor, latent: Tensor, rows: list[np.ndarray]) -> None:
-        self.covariance = covariance
-        parts = zip(covariance.residuals, (latent @ covariance.unmix.T).T, rows, strict=True)
-        self.tasks = [_factorise(residual, features[known], own[known]) for residual, own, known in parts]
-        with torch.no_grad():
-            self.mix = torch.linalg.inv(covariance.unmix)
-            self.information = torch.stack([task.features.T @ task.solved for task in self.tasks])  # H = ΦᵀK⁻¹Φ
-            n_tasks, n_axes, _ = self.information.shape
-            system = (self.information @ covariance.effects.view(n_tasks, n_axes, -1)).view_as(covariance.effects)
-            system.diagonal().add_(1)
-            self.shrinkage = torch.linalg.inv(system)  # (I + HS)⁻¹
-            self.effect_duals = self.shrinkage @ torch.cat([task.solved.T @ task.target for task in self.tasks])
-            self.effects = (covariance.effects @ self.effect_duals).view(n_tasks, n_axes)
-            self.duals = [
-                _solve(task.root, (task.target - task.features @ effects)[:, None])[:, 0]
-                for task, effects in zip(self.tasks, self.effects, strict=True)
-            ]
+        self.unmix, self.prior_effects = (part.detach().to(features) for part in covariance[:2])
+        self.mix = torch.linalg.inv(self.unmix)
+        self.n_shared = len(self.prior_effects) // len(rows)
+        self.threaded = max(map(len, rows)) >= THREADED_ROWS
+        own_parts = (latent @ self.unmix.T).T
 
-    @property
-    def noise(self) -> Tensor:
-        """The variance of a result about its architecture's quality: (n_tasks,)."""
-        return self.mix**2 @ torch.stack([task.residual.noise for task in self.tasks])
-
-    def own_mean(self, features: Tensor) -> Tensor:
-        """The mean of the tasks' own parts (n, n_tasks). Times `mix.T`, it is the mean of their quality."""
-        return features @ self.effects.T + torch.stack([residual(features) for residual in self._expansions], dim=1)
-
-    def variance(self, groups: Tensor, weights: Tensor) -> Tensor:
-        """The variance of weighted sums of quality, such as one architecture's or a pair's difference.
-
-        groups: features (n_groups, n_members, n_axes). weights: (n_sums, n_members).
-        Returns (n_groups, n_sums, n_tasks).
-        """
-        residual, left = [], []
-        for task in self.tasks:
-            cross = task.residual.between(groups.flatten(0, 1), task.features).unflatten(0, groups.shape[:2])
-            explained, unexplained = _explain(task, (weights @ groups).flatten(0, 1), (weights @ cross).flatten(0, 1))
-            prior = (weights @ task.residual.between(groups, groups) * weights).sum(dim=2).flatten()
-            residual.append(prior - (explained**2).sum(dim=1))
-            left.append(unexplained)
-        lefts = torch.stack(left, dim=1)  # (n, n_tasks, n_axes)
-        rows = [(part @ self._effect_covariance[t].flatten(1)).view_as(lefts) for t, part in enumerate(left)]
-        own = torch.stack([(row * lefts).sum(dim=2) for row in rows], dim=1) + torch.stack(residual, dim=1).diag_embed()
-        return (self.mix @ own * self.mix).sum(dim=2).clamp(min=0).unflatten(0, (len(groups), len(weights)))
-
-    def between(self, a: Tensor, b: Tensor, t: int) -> Tensor:
-        """The covariance of task t's quality at features a and b: (len(a), len(b))."""
-        total, left_a, left_b = a.new_zeros(len(a), len(b)), [], []
-        for task, share in zip(self.tasks[: t + 1], self.mix[t], strict=False):
-            explained_a, unexplained_a = _explain(task, a, task.residual.between(a, task.features))
-            explained_b, unexplained_b = _explain(task, b, task.residual.between(b, task.features))
-            total += share**2 * (task.residual.between(a, b) - explained_a @ explained_b.T)
-            left_a.append(share * unexplained_a)
-            left_b.append(share * unexplained_b)
-        effects = self._effect_covariance[: t + 1, :, : t + 1].flatten(0, 1).flatten(1)
-        return total + torch.linalg.multi_dot([torch.cat(left_a, dim=1), effects, torch.cat(left_b, dim=1).T])
-
-    def left_out(self, t: int) -> tuple[Tensor, Tensor]:
-        """The error of predicting each of task t's results without it, and that error's standard deviation."""
-        precision = self._precisions[t].diagonal()
-        return self.duals[t] / precision, precision.rsqrt()
-
-    def loss_proxy(self) -> Tensor:
-        """A number whose gradient is that of the negative log marginal likelihood: ½ tr((C⁻¹ − ααᵀ) dC) + αᵀdz.
-
-        Autograd then has to differentiate only the covariance C, not its factorisations.
-        """
-        by_effects = torch.einsum("itf,tfg->itg", self.shrinkage.reshape(-1, *self.effects.shape), self.information)
-        by_effects = by_effects.flatten(1).addr(self.effect_duals, self.effect_duals, alpha=-1)
-        total = (by_effects * self.covariance.effects).sum() / 2
-        for task, precision, dual in zip(self.tasks, self._precisions, self.duals, strict=True):
-            by_kernel = precision.addr(dual, dual / 2, beta=0.5, alpha=-1)
-            total = (
-                total
-                + torch.tensordot(by_kernel, task.kernel)
-                + by_kernel.trace() * task.residual.noise
-                + dual @ task.target
+        def factorise(t: int) -> Task:
+            return _factorise(
+                covariance.kernels[t].to(features.dtype), features[rows[t]], own_parts[t, rows[t]], self.n_shared
             )
-        return total
 
-    @cached_property
-    def _expansions(self) -> list[Expansion]:
-        return [task.residual.expansion(task.features, dual) for task, dual in zip(self.tasks, self.duals, strict=True)]
-
-    @cached_property
-    def _effect_covariance(self) -> Tensor:
-        return (self.covariance.effects.detach() @ self.shrinkage).view(*self.effects.shape, *self.effects.shape)
-
-    @cached_property
-    def _precisions(self) -> list[Tensor]:
-        """Each task's block of C⁻¹."""
-        return [
-            # Transposed, which changes only its layout in memory, to that of the kernel.
-            torch.cholesky_inverse(task.root).mT.addmm_(
-                task.solved @ self._effect_covariance[t, :, t], task.solved.T, alpha=-1
-            )
-            for t, task in enumerate(self.tasks)
+        self.tasks = threads.each(factorise, range(len(rows)), self.threaded)
+        whitened_targets = [_solve_lower(task.cholesky, task.target[:, None]) for task in self.tasks]
+        self.information = torch.stack([task.whitened.T @ task.whitened for task in self.tasks])  # H
+        by_task = self.prior_effects.view(len(rows), self.n_shared, len(self.prior_effects))
+        system = (self.information @ by_task).view_as(self.prior_effects)
+        system.diagonal().add_(1)
+        self.shrinkage = torch.linalg.inv(system)  # (I + HS)⁻¹
+        evidence = torch.cat([task.whitened.T @ z for task, z in zip(self.tasks, whitened_targets, strict=True)])
+        self.effect_alpha = (self.shrinkage @ evidence)[:, 0]
+        self.effect_means = (self.prior_effects @ self.effect_alpha).view(len(rows), self.n_shared)
+        self.alphas = [
+            torch.linalg.solve_triangular(task.cholesky.mT, z - task.whitened @ w[:, None], upper=True)[:, 0]
+            for task, z, w in zip(self.tasks, whitened_targets, self.effect_means, strict=True)
         ]
 
+    @property
+    def noise_variance(self) -> Tensor:
+        """The variance of a result about its architecture's quality: (n_tasks,)."""
+        return self.mix**2 @ torch.stack([task.kernel.noise_variance for task in self.tasks])
 
-def _factorise(residual: Residual, features: Tensor, target: Tensor) -> _Task:
-    parts = [residual.between(part, features) for part in features.split(_KERNEL_ROWS)]
-    kernel = parts.pop() if len(parts) == 1 else torch.cat(parts)
-    del parts
-    noisy = kernel.detach()  # shares the kernel's memory; `loss_proxy` sees to the gradient of the noise
-    noisy.diagonal().add_(residual.noise.detach())
-    root = torch.linalg.cholesky(noisy.mT)  # symmetric, and in this layout LAPACK needs no transposed copy
-    return _Task(residual, features, target, kernel if kernel.requires_grad else None, root, _solve(root, features))
+    @cached_property
+    def effect_covariance(self) -> Tensor:
+        """Cov[w], as (n_tasks, n_shared, n_tasks, n_shared)."""
+        return (self.prior_effects @ self.shrinkage).view(*self.effect_means.shape, *self.effect_means.shape)
+
+    def own_means(self, features: Tensor) -> Tensor:
+        """The mean of the tasks' own parts (n, n_tasks)."""
+        crosses = (task.kernel.between(task.kernel.embed(features), task.embedding) for task in self.tasks)
+        residuals = [cross @ alpha for cross, alpha in zip(crosses, self.alphas, strict=True)]
+        return features[:, : self.n_shared] @ self.effect_means.T + torch.stack(residuals, dim=1)
+
+    def means(self, features: Tensor) -> Tensor:
+        """The mean of each architecture's quality: (n, n_tasks)."""
+        return self.own_means(features) @ self.mix.T
+
+    def moments(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the variance of each architecture's quality, (n, n_tasks) each.
+
+        The variance, which costs most and is needed to fewer digits, is worked out in single precision.
+        """
+        means, variances, unexplained = [], [], []
+        for task, alpha, (cholesky, whitened) in zip(self.tasks, self.alphas, self._single_precision, strict=True):
+            embedding = task.kernel.embed(features)
+            cross = task.kernel.between(embedding, task.embedding)
+            means.append(cross @ alpha)
+            explained = _solve_lower(cholesky, cross.to(cholesky).T).T
+            variances.append(task.kernel.diagonal(embedding) - torch.linalg.vector_norm(explained, dim=1) ** 2)
+            unexplained.append(torch.addmm(features[:, : self.n_shared].to(cholesky), explained, whitened, alpha=-1))
+        mean = (features[:, : self.n_shared] @ self.effect_means.T + torch.stack(means, dim=1)) @ self.mix.T
+        variance = torch.stack(variances, dim=1).clamp(min=0) @ (self.mix**2).T
+        return mean, variance + self._effects_variance(unexplained).to(variance) if self.n_shared else variance
+
+    def covariance_with(self, b: Tensor, t: int) -> Callable[[Tensor], Tensor]:
+        """The function from features a to the covariance of task t's quality at a and at b: (len(a), len(b))."""
+        right = self._right_side(b, t)
+        return lambda a: self._covariance(self._left_side(a, t), right)
+
+    def covariance_among(self, a: Tensor, t: int) -> Callable[[int], Tensor]:
+        """The function from a row of a to its covariances with all of them."""
+        left = self._left_side(a, t)
+        return lambda row: self._covariance(left, self._right_side(a[row : row + 1], t))[:, 0]
+
+    def _left_side(self, a: Tensor, t: int) -> list[Side]:
+        """For each own part that task t mixes in: a's embedding, and what multiplies the other side's weights."""
+        sides = []
+        for task in self.tasks[: t + 1]:
+            embedding = task.kernel.embed(a)
+            with_training = task.kernel.between(embedding, task.embedding)
+            sides.append(Side(embedding, a[:, : self.n_shared], with_training))
+        return sides
+
+    def _right_side(self, b: Tensor, t: int) -> list[tuple[Tensor, Side]]:
+        """Each own part's share of task t, and b's side of it. All the solving is done here, once."""
+        tasks, shares = self.tasks[: t + 1], self.mix[t, : t + 1]
+        embeddings, explained, unexplained = [], [], []
+        for task, share in zip(tasks, shares, strict=True):
+            embeddings.append(task.kernel.embed(b))
+            explained.append(share * _solve_lower(task.cholesky, task.kernel.between(task.embedding, embeddings[-1])))
+            unexplained.append(share * b[:, : self.n_shared].T - task.whitened.T @ explained[-1])
+        effect_covariance = self.effect_covariance[: t + 1, :, : t + 1].flatten(0, 1).flatten(1)
+        effects = (effect_covariance @ torch.cat(unexplained)).view(t + 1, self.n_shared, len(b))
+        sides = []
+        for own, task in enumerate(tasks):
+            whitened = explained[own] + task.whitened @ effects[own]
+            weights = torch.linalg.solve_triangular(task.cholesky.mT, whitened, upper=True)
+            sides.append((shares[own], Side(embeddings[own], effects[own], weights)))
+        return sides
+
+    def _covariance(self, left: list[Side], right: list[tuple[Tensor, Side]]) -> Tensor:
+        terms = []
+        for task, a, (share, b) in zip(self.tasks, left, right, strict=False):
+            prior = share * task.kernel.between(a.embedding, b.embedding) + a.effects @ b.effects
+            terms.append(share * (prior - a.training @ b.training))
+        return torch.stack(terms).sum(dim=0)
+
+    def precision(self, t: int) -> Tensor:
+        """Task t's block of the inverse of the whole covariance."""
+        task = self.tasks[t]
+        inverse = torch.cholesky_inverse(task.cholesky).mT  # transposed only in memory, to the kernel's layout
+        if not self.n_shared:
+            return inverse
+        solved = torch.linalg.solve_triangular(task.cholesky.mT, task.whitened, upper=True)
+        return inverse.addmm_(solved @ self.effect_covariance[t, :, t], solved.T, alpha=-1)
+
+    def each_task(self, function: Callable[[int], T]) -> list[T]:
+        """`function` of each task's number, in threads if they are large."""
+        self.effect_covariance  # noqa: B018 (worked out once, before the threads need it)
+        return threads.each(function, range(len(self.tasks)), self.threaded)
+
+    @cached_property
+    def _single_precision(self) -> list[tuple[Tensor, Tensor]]:
+        """A large factor stays as it is, since a second copy would cost more than the time that it saves."""
+        small = len(self.tasks) * max(len(task.target) for task in self.tasks) ** 2 <= 1 << 27
+        return [
+            (task.cholesky.float(), task.whitened.float()) if small else (task.cholesky, task.whitened)
+            for task in self.tasks
+        ]
+
+    def _effects_variance(self, unexplained: list[Tensor]) -> Tensor:
+        """What remains unknown of the shared effects, through each task's features that the rows do not explain."""
+        stacked, covariance = torch.stack(unexplained, dim=1), self.effect_covariance.to(unexplained[0])
+        mix, variance = self.mix.to(stacked), stacked.new_zeros(stacked.shape[:2])
+        for t, own in enumerate(unexplained):  # with the tasks up to t, counted twice but for t itself
+            with_others = (
+                (own @ covariance[t, :, : t + 1].flatten(1)).view(len(own), t + 1, -1) * stacked[:, : t + 1]
+            ).sum(dim=2)
+            with_others[:, :t] *= 2
+            variance += mix[:, t] * (with_others @ mix[:, : t + 1].T)
+        return variance.clamp(min=0)
 
 
-def _solve(root: Tensor, right: Tensor) -> Tensor:
-    """`torch.cholesky_solve` without its copy of the factor."""
-    half = torch.linalg.solve_triangular(root, right, upper=False)
-    return torch.linalg.solve_triangular(root.mT, half, upper=True)
+def _factorise(kernel: Kernel, features: Tensor, target: Tensor, n_shared: int) -> Task:
+    embedding = kernel.embed(features)
+    matrix = features.new_empty(len(features), len(features))
+    for start in range(0, len(features), KERNEL_ROWS):
+        rows = slice(start, start + KERNEL_ROWS)
+        matrix[rows] = kernel.between(Embedding(*(part[rows] for part in embedding)), embedding)
+    # Rounding in single precision could otherwise make a nearly noiseless kernel indefinite.
+    jitter = 8 * torch.finfo(matrix.dtype).eps * matrix.diagonal().mean() * len(matrix) ** 0.5
+    matrix.diagonal().add_(kernel.noise_variance + jitter)
+    cholesky = torch.linalg.cholesky(matrix.mT, out=matrix.mT)  # symmetric, and in this layout LAPACK works in place
+    return Task(kernel, embedding, target, cholesky, _solve_lower(cholesky, features[:, :n_shared]))
 
 
-def _explain(task: _Task, features: Tensor, cross: Tensor) -> tuple[Tensor, Tensor]:
-    """What the training rows explain of the residual, and the features through which doubt about w remains."""
-    explained = torch.linalg.solve_triangular(task.root.T, cross, upper=True, left=False)
-    return explained, features - cross @ task.solved
+def _solve_lower(cholesky: Tensor, right: Tensor) -> Tensor:
+    return torch.linalg.solve_triangular(cholesky, right, upper=False)

@@ -9,18 +9,34 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from perfhd.bayes.codes import Codes
-from perfhd.bayes.covariance import Covariance
+from perfhd.bayes.codes import KINDS
+from perfhd.bayes.covariance import Covariance, Kernel
+from perfhd.bayes.structure import Structure
 
 PARTS = ("levels", "weights", "bundles", "interactions", "tasks", "latent")
 
-# What is expected before any data, as standard deviations of a score whose own is 1.
-MAIN_EFFECTS, PAIRS, WHOLE, NOISE, LEAST_NOISE = 0.84, 0.17, 0.35, 0.3, 0.02
-REACH = 0.5  # the typical length of an architecture's weighted bundle
+
+class Expected(NamedTuple):
+    """Before any data: three standard deviations, of a score whose own is 1, and the typical ‖e(x)‖."""
+
+    quadratic: float
+    rational_quadratic: float
+    noise: float
+    length: float
+
+
+# Layers mostly add up, a cell's parts work together, and a range has an optimum that moves with the other choices.
+EXPECTED = {
+    "layers": Expected(0.17, 0.35, 0.3, 0.5),
+    "cells": Expected(0.085, 0.88, 0.3, 0.75),
+    "ranges": Expected(0.17, 1.75, 0.12, 2.0),
+}
+MAIN_EFFECTS, LEAST_NOISE = 0.84, 0.02
 TRUST_IN_CORRELATION = 0.8  # the tasks' effects are expected to correlate this share as much as their results do
+LEANING = 0.97  # the expected correlation of a task that has few results with those that have many
 
 
-class Spread(NamedTuple):
+class Scale(NamedTuple):
     """How far an array of hyperparameters may stray. Sizes are on a log scale: 0.7 is about a factor of two."""
 
     shape: tuple[str, ...]
@@ -28,121 +44,134 @@ class Spread(NamedTuple):
     part: str | None = None  # which of PARTS it belongs to
 
 
-SPREADS = {
+SCALES = {
     # The size of the main effects.
-    "task": Spread(("tasks", "one"), 0.3),
-    "kind": Spread(("kinds",), 0.2, "weights"),
-    "field": Spread(("fields",), 0.7, "weights"),
-    "position": Spread(("columns",), 0.5, "weights"),  # smooth from layer to layer
-    "column": Spread(("columns",), 0.15, "weights"),
-    "task_field": Spread(("tasks", "fields"), 0.15, "weights"),
-    "task_column": Spread(("tasks", "columns"), 0.12, "weights"),
+    "task": Scale(("tasks", "one"), 0.3),
+    "kind": Scale(("kinds",), 0.2, "weights"),
+    "field": Scale(("fields",), 0.7, "weights"),
+    "position": Scale(("smooth",), 0.5, "weights"),  # smooth from layer to layer
+    "column": Scale(("columns",), 0.15, "weights"),
+    "places": Scale((), 0.8, "weights"),  # whether a cell is more like a chain, or more like a bundle of paths
+    "task_field": Scale(("tasks", "fields"), 0.15, "weights"),
+    "task_column": Scale(("tasks", "columns"), 0.12, "weights"),
     # How much of an effect is its position's own, its neighbours' or the whole field's.
-    "sharing": Spread(("sharers", "kinds"), 0.5),
+    "mixture": Scale(("components", "kinds"), 0.5),
     # Correlation between tasks: of the main effects, and of the rest.
-    "loadings": Spread(("tasks", "tasks"), 0.04, "tasks"),
-    "mixing": Spread(("tasks", "tasks"), 0.25, "tasks"),
-    # The residual: its size, which columns interact, and how alike a field's choices are.
-    "noise": Spread(("tasks",), 1.0),
-    "interactions": Spread(("orders",), 0.7),
-    "task_interactions": Spread(("tasks", "orders"), 0.5),
-    "reach": Spread((), 0.5),
-    "relevance_field": Spread(("fields",), 0.3, "weights"),
-    "relevance_column": Spread(("columns",), 0.2, "weights"),
-    "relevance_task": Spread(("tasks", "columns"), 0.2, "weights"),
-    "relevance_bundle": Spread(("fields",), 0.5),
-    "likeness": Spread(("channels", "channels"), 0.2, "weights"),
+    "loadings": Scale(("tasks", "tasks"), 0.04, "tasks"),
+    "mixing": Scale(("tasks", "tasks"), 0.25, "tasks"),
+    "leaning": Scale(("tasks",), 1.1, "tasks"),
+    # The noise and the interactions: their sizes, and how much each column takes part (its ARD weight).
+    "noise": Scale(("tasks",), 1.0),
+    "interactions": Scale(("orders",), 0.7),
+    "task_interactions": Scale(("tasks", "orders"), 0.5),
+    "length": Scale((), 0.5),
+    "ard_field": Scale(("fields",), 0.3, "weights"),
+    "ard_column": Scale(("columns",), 0.2, "weights"),
+    "ard_channel": Scale(("channels",), 0.6, "weights"),
+    "ard_task": Scale(("tasks", "columns"), 0.2, "weights"),
+    "ard_bundle": Scale(("fields",), 0.5),
+    "ard_blend": Scale(("blended", "blended"), 0.2, "weights"),  # how alike a field's choices act in them
 }
+
+Hyperparameters = dict[str, Tensor]
 
 
 class Prior:
     """Maps `size` independent standard normal numbers θ to a `Covariance`, so that the log prior is −½‖θ‖²."""
 
-    def __init__(self, codes: Codes, scores: np.ndarray, without: Collection[str], device: torch.device) -> None:
-        self.without, self.device = without, device
-        self.column, self.field, self.channel, self.kind = (
-            torch.as_tensor(index, device=device) for index in (codes.column, codes.field, codes.channel, codes.kind)
-        )
-        positions = [column.position for column in codes.space.columns]
-        widths = np.array([len(members) for members in codes.space.fields.values()])
-        lengths = {"tasks": scores.shape[1], "columns": len(positions), "fields": len(widths)}
-        lengths |= {"channels": int(codes.channel.max()) + 1, "one": 1, "orders": 2, "kinds": 3, "sharers": 3}
-        self.shapes = [[lengths[axis] for axis in spread.shape] for spread in SPREADS.values()]
-        self.size = sum(map(math.prod, self.shapes))
+    def __init__(self, structure: Structure, scores: np.ndarray, without: Collection[str]) -> None:
+        self.structure, self.without, self.n_tasks = structure, without, scores.shape[1]
+        lengths = structure.lengths | {
+            "tasks": self.n_tasks,
+            "kinds": len(KINDS),
+            "one": 1,
+            "orders": 2,
+            "components": 3,
+        }
+        self.shapes = [[lengths[axis] for axis in scale.shape] for scale in SCALES.values()]
+        self.sizes = list(map(math.prod, self.shapes))
+        self.size = sum(self.sizes)
+        stds = [0 if scale.part in without else scale.std for scale in SCALES.values()]
+        self.stds = structure.tensor(np.repeat(stds, self.sizes))
+        log_expected = sum(share * np.log(EXPECTED[kind]) for kind, share in structure.shares.items())
+        self.expected = Expected(*np.exp(log_expected).tolist())
 
-        # A field with many positions is expected to matter more than a lone column, but less in each of them.
-        self.share = self._tensor((widths**-0.5 / np.sqrt(widths).sum())[codes.field])
-        self.same_column = self._tensor(codes.column[:, None] == codes.column)
-        same_channel, nearness = codes.channel[:, None] == codes.channel, _nearness(positions)
-        self.smooth = self._tensor(_root(nearness) * [[bool(position)] for position in positions])
-        own = np.eye(len(codes.column))
-        shared = [same_channel * nearness[np.ix_(codes.column, codes.column)], same_channel]
-        self.sharers = self._tensor(np.stack([own, *([own, own] if "bundles" in without else shared)]))
-
-        channels, firsts = np.unique(codes.channel, return_index=True)
-        layered = (widths[codes.field[firsts]] > 1) & ("bundles" not in without)
-        self.bundles = self._tensor(codes.channel[:, None] == channels[layered])
-        self.bundle_field = torch.as_tensor(codes.field[firsts][layered], device=device)
-
-        known = np.nan_to_num(scores) / np.sqrt(np.nansum(scores**2, axis=0))
-        trust = 0 if "tasks" in without else TRUST_IN_CORRELATION
-        self.loadings = self._tensor(_root(trust * known.T @ known + (1 - trust) * np.eye(scores.shape[1])))
+        # A few results cannot show how a task correlates with the others, so it starts by leaning on them.
+        counts = np.isfinite(scores).sum(axis=0)
+        sparse = (2 * counts <= counts.max()) & ("tasks" not in without)
+        known = np.nan_to_num(scores) / np.sqrt(np.nansum(scores**2, axis=0)) * ~sparse
+        correlation = known.T @ known * (0 if "tasks" in without else TRUST_IN_CORRELATION)
+        np.fill_diagonal(correlation, 1)
+        self.loadings, self.sparse = structure.tensor(_root(correlation)), structure.tensor(sparse)
+        self.teachers = structure.tensor(np.outer(sparse, ~sparse) / np.sqrt(correlation[~sparse][:, ~sparse].sum()))
 
     def __call__(self, theta: Tensor) -> Covariance:
-        parts = zip(SPREADS.items(), self.shapes, theta.split(list(map(math.prod, self.shapes))), strict=True)
-        h = {
-            name: part.view(shape) * (0 if spread.part in self.without else spread.std)
-            for (name, spread), shape, part in parts
-        }
-        by_column = self.smooth @ h["position"] + h["column"] + h["task_column"]
-        log_size = by_column[:, self.column] + (h["field"] + h["task_field"])[:, self.field] + h["kind"][self.kind]
-        unmix = theta.new_ones(len(log_size)).diag() - h["mixing"].tril(-1)
-        return Covariance(unmix, self._effects(h, log_size, unmix), self._projections(h, log_size), *self._sizes(h))
+        parts = zip(SCALES, self.shapes, (theta * self.stds).split(self.sizes), strict=True)
+        h = {name: part.view(shape) for name, shape, part in parts}
+        log_sizes = self._log_sizes(h)
+        effect_sizes = MAIN_EFFECTS * self.structure.effect_scales * (log_sizes + h["task"]).exp()
+        alone, factors = self._mixture(h)
+        if self.n_tasks == 1:
+            effects = effect_sizes[0] * alone, effect_sizes[0, :, None] * factors
+            rest = (part[0] for part in (*self._ard(h, log_sizes), *self._variances(h, 1.0)))
+            return Covariance(theta.new_ones(1, 1), theta.new_zeros(0, 0), [Kernel(*effects, *rest)])
 
-    def _effects(self, h: dict[str, Tensor], log_size: Tensor, unmix: Tensor) -> Tensor:
+        leaning = self.sparse * torch.tanh(math.atanh(LEANING) + h["leaning"])
+        own_share = (1 - leaning**2).sqrt()
+        unmix = theta.new_ones(self.n_tasks).diag() - (1 - self.sparse[:, None]) * h["mixing"].tril(-1)
+        shared = self._shared_effects(
+            h, own_share[:, None] * effect_sizes, unmix, factors @ factors.T + (alone**2).diag()
+        )
+        by_task = zip(*self._ard(h, log_sizes), *self._variances(h, own_share), strict=True)
+        kernels = [Kernel(theta.new_zeros(0), theta.new_zeros(len(alone), 0), *parts) for parts in by_task]
+        return Covariance(unmix - leaning[:, None] * self.teachers, shared, kernels)
+
+    def _log_sizes(self, h: Hyperparameters) -> Tensor:
+        """How much more than expected each axis matters in each task: (n_tasks, n_axes)."""
+        axes = self.structure
+        by_column = axes.smooth @ h["position"] + h["column"] + h["task_column"]
+        by_field = h["field"] + h["task_field"] + h["places"] * axes.placement
+        return by_column[:, axes.column] + by_field[:, axes.field] + h["kind"][axes.kind]
+
+    def _mixture(self, h: Hyperparameters) -> tuple[Tensor, Tensor]:
+        """The correlation of the axes' main effects, as diag(alone²) + factors · factorsᵀ."""
+        axes = self.structure
+        alone, with_neighbours, with_field = h["mixture"].softmax(dim=0)[:, axes.kind].sqrt()
+        factors = torch.cat([with_neighbours[:, None] * axes.neighbours, with_field[:, None] * axes.bundles], dim=1)
+        return torch.where(axes.layered, alone, 1), factors
+
+    def _shared_effects(self, h: Hyperparameters, sizes: Tensor, unmix: Tensor, between_axes: Tensor) -> Tensor:
         """(between tasks) × (between axes), scaled by each axis's size in each task."""
-        shares = h["sharing"].softmax(dim=0)[:, self.kind, None]
-        between_axes = (shares * self.sharers).sum(dim=0)
-        size = MAIN_EFFECTS * self.share.sqrt() * (log_size + h["task"]).exp()
-        loadings = (unmix[:, None, :] * size.T @ F.normalize(self.loadings + h["loadings"])).flatten(0, 1)
+        loadings = (unmix[:, None, :] * sizes.T @ F.normalize(self.loadings + h["loadings"])).flatten(0, 1)
         between_tasks = loadings @ loadings.T
-        return (between_tasks.view(*size.shape, *size.shape) * between_axes[:, None, :]).view_as(between_tasks)
+        return (between_tasks.view(*sizes.shape, *sizes.shape) * between_axes[:, None, :]).view_as(between_tasks)
 
-    def _projections(self, h: dict[str, Tensor], log_size: Tensor) -> Tensor:
-        """Choices with large main effects are expected to interact most."""
-        by_column = h["relevance_column"] + h["relevance_task"]
-        relevance = (
-            self.share.sqrt() * (log_size / 2 + by_column[:, self.column] + h["relevance_field"][self.field]).exp()
+    def _ard(self, h: Hyperparameters, log_sizes: Tensor) -> tuple[Tensor, Tensor]:
+        """The inverse length scales and the bundles. Choices with large main effects are expected to interact most."""
+        axes = self.structure
+        by_column = (h["ard_column"] + h["ard_task"])[:, axes.column]
+        log_weights = (
+            log_sizes / 2 + by_column + h["ard_field"][axes.field] + axes.free_channels * h["ard_channel"][axes.channel]
         )
-        length = (2 * relevance**2 / self.same_column.sum(dim=0)).sum(dim=1, keepdim=True).sqrt()
-        likeness = self.sharers[0] + h["likeness"][self.channel][:, self.channel] * self.same_column
-        items = likeness * (REACH * h["reach"].exp() * relevance / length)[:, None, :]
-        return torch.cat([items, items @ self.bundles * h["relevance_bundle"][self.bundle_field].exp()], dim=2)
+        weights = axes.ard_scales * log_weights.exp()
+        norm = (2 * weights**2 / axes.axes_in_column).sum(dim=1, keepdim=True).sqrt()
+        inverse_length_scales = self.expected.length * h["length"].exp() * weights / norm
+        bundles = axes.bundles * h["ard_bundle"][axes.bundle_field].exp()
+        if not len(h["ard_blend"]):
+            return inverse_length_scales, inverse_length_scales[:, :, None] * bundles
+        blend = h["ard_blend"][axes.channel][:, axes.channel] * axes.same_column + axes.identity
+        items = blend * inverse_length_scales[:, None, :]
+        return inverse_length_scales[:, :0], torch.cat([items, items @ bundles], dim=2)
 
-    def _sizes(self, h: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """The variances of the pairs, the whole and the noise. A quiet task is expected to have less of all three."""
-        pairs, whole = (h["interactions"] + h["task_interactions"] + h["noise"][:, None] / 2).exp().T
-        present = 1e-30 if "interactions" in self.without else 1
+    def _variances(self, h: Hyperparameters, own_share: Tensor | float) -> tuple[Tensor, Tensor, Tensor]:
+        """Of the quadratic term, the rational quadratic and the noise. A quiet task is expected to have less of all."""
+        quadratic, rational_quadratic = (h["interactions"] + h["task_interactions"] + h["noise"][:, None] / 2).exp().T
+        present = own_share * (1e-9 if "interactions" in self.without else 1)
         return (
-            present * (PAIRS * pairs / (REACH * h["reach"].exp()) ** 2) ** 2,
-            present * (WHOLE * whole) ** 2,
-            (NOISE * h["noise"].exp()) ** 2 + LEAST_NOISE**2,
+            (present * self.expected.quadratic * quadratic / (self.expected.length * h["length"].exp()) ** 2) ** 2,
+            (present * self.expected.rational_quadratic * rational_quadratic) ** 2,
+            (self.expected.noise * h["noise"].exp()) ** 2 + LEAST_NOISE**2,
         )
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float64, device=self.device)
-
-
-def _nearness(positions: list[tuple[int, ...]]) -> np.ndarray:
-    """A Gaussian kernel between the columns' positions, whose width is a fifth of the network's depth."""
-    nearness = np.eye(len(positions))
-    for length in {len(position) for position in positions} - {0}:
-        members = [j for j, position in enumerate(positions) if len(position) == length]
-        axes = zip(*(positions[j] for j in members), strict=True)
-        places = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in axes])
-        places = places / np.maximum(places.max(axis=0) / 5, 0.7)
-        nearness[np.ix_(members, members)] = np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / 2)
-    return nearness
 
 
 def _root(matrix: np.ndarray) -> np.ndarray:

@@ -1,23 +1,47 @@
 """From latent scores back to a task's own units, through the training rows, which have both."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
+from scipy import special
+
+from perfhd.space import Target
 
 
-def to_units(latent: np.ndarray, training_latent: np.ndarray, training_results: np.ndarray) -> np.ndarray:
-    """Interpolate between the training rows. Beyond them, go on at the slope of their outer tenth."""
-    known = ~np.isnan(training_results)
-    results, first = np.unique(training_results[known], return_index=True)
-    knots = np.sort(training_latent[known][first])
-    tail = min(max(2, len(knots) // 10), len(knots) - 1)
-    below = (results[tail] - results[0]) / max(knots[tail] - knots[0], 1e-9)
-    above = (results[-1] - results[-1 - tail]) / max(knots[-1] - knots[-1 - tail], 1e-9)
-    beyond = below * np.minimum(latent - knots[0], 0) + above * np.maximum(latent - knots[-1], 0)
-    return np.interp(latent, knots, results) + beyond
+class Units(NamedTuple):
+    """A rising curve through the training rows. Beyond them it goes on at their outer slope, and bends into a bound."""
+
+    knots: np.ndarray
+    results: np.ndarray
+    slopes: tuple[float, float]
+    bounds: tuple[float, float]
+
+    @classmethod
+    def of(cls, latent: np.ndarray, y: np.ndarray, target: Target) -> Self:
+        """y is turned so that higher is better, and so is what comes back."""
+        known = ~np.isnan(y)
+        results, first = np.unique(y[known], return_index=True)
+        knots = np.sort(latent[known][first])
+        tail = min(max(2, len(knots) // 10), len(knots) - 1)
+        below = (results[tail] - results[0]) / max(knots[tail] - knots[0], 1e-9)
+        above = (results[-1] - results[-1 - tail]) / max(knots[-1] - knots[-1 - tail], 1e-9)
+        ends = (-np.inf if target.low is None else target.low, np.inf if target.high is None else target.high)
+        low, high = sorted(target.sign * end for end in ends)
+        return cls(knots, results, (below, above), (min(low, results[0]), max(high, results[-1])))
+
+    def __call__(self, latent: np.ndarray) -> np.ndarray:
+        below = self.slopes[0] * np.maximum(self.knots[0] - latent, 0)
+        above = self.slopes[1] * np.maximum(latent - self.knots[-1], 0)
+        room_below, room_above = self.results[0] - self.bounds[0], self.bounds[1] - self.results[-1]
+        return np.interp(latent, self.knots, self.results) - _bent(below, room_below) + _bent(above, room_above)
+
+    def chance_above(self, mean: np.ndarray, std: np.ndarray, result: float) -> np.ndarray:
+        """The chance of at least this result, if the latent score is normal."""
+        grid = np.union1d(self.knots, np.linspace(-12, 12, 2_401))
+        threshold = np.interp(result, self(grid), grid, left=-np.inf, right=np.inf)
+        return special.ndtr((mean - threshold) / std)
 
 
-def gain(shifts: np.ndarray, training_latent: np.ndarray, training_results: np.ndarray) -> np.ndarray:
-    """How much each shift of the latent score would add to the result of the average training row."""
-    known = ~np.isnan(training_results)
-    before, after = (training_latent[known] + sign * shifts[:, None] / 2 for sign in (-1, 1))
-    training = training_latent, training_results
-    return (to_units(after, *training) - to_units(before, *training)).mean(axis=1)
+def _bent(distance: np.ndarray, room: float) -> np.ndarray:
+    """The distance itself at first, but never as far as `room`."""
+    return distance if np.isinf(room) else room * np.tanh(distance / max(room, 1e-300))

@@ -13,7 +13,7 @@ import sysconfig
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FunctionType
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import joblib
 
@@ -74,7 +74,7 @@ class _ModuleFinder(pickle.Pickler):
         super().__init__(io.BytesIO())
         self.modules: set[str] = set()
 
-    def reducer_override(self, item: object) -> object:
+    def reducer_override(self, item: object) -> Any:
         if isinstance(item, type | FunctionType):
             self.modules.add(item.__module__)
         return NotImplemented

@@ -8,10 +8,11 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from perfhd.core import upgrade
 from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Arrays = dict[str, np.ndarray]
 
@@ -26,7 +27,7 @@ def write(path: StrPath, description: dict[str, Any], arrays: Arrays) -> None:
 
 
 def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:
-    """What `write` was given. Nothing in the file is executed."""
+    """What `write` was given, brought up to this format. Nothing in the file is executed."""
     damaged = InputError(f"{path} is damaged, or is not a perfhd model. Copy it again, or fit and save the model anew.")
     try:
         with safe_open(path, framework="numpy") as file:
@@ -41,7 +42,8 @@ def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:
         raise InputError(f"{path} has model format {version}, newer than this perfhd's {FORMAT}. Upgrade perfhd.")
     if metadata.get("sha256") != _checksum(text, arrays):
         raise damaged
-    return json.loads(text), arrays
+    description = json.loads(text)
+    return upgrade.from_format_1(description, arrays) if version == 1 else description, arrays
 
 
 def _checksum(text: str, arrays: Arrays) -> str:

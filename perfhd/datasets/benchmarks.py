@@ -39,7 +39,7 @@ AUTOFORMER = {
     ]
 }
 
-_EDGES = ["op_0to1", "op_0to2", "op_1to2", "op_0to3", "op_1to3", "op_2to3"]
+EDGES = ["op_0to1", "op_0to2", "op_1to2", "op_0to3", "op_1to3", "op_2to3"]
 _OPERATION = re.compile(r"[a-z]\w+")
 
 
@@ -47,7 +47,7 @@ def load_nasbench201() -> tuple[pd.DataFrame, pd.DataFrame]:
     """15,625 cells of six operations, with validation and test accuracy (%) on three data sets."""
 
     def cells(strings: Any) -> pd.MultiIndex:
-        return pd.MultiIndex.from_tuples([tuple(_OPERATION.findall(string)) for string in strings], names=_EDGES)
+        return pd.MultiIndex.from_tuples([tuple(_OPERATION.findall(string)) for string in strings], names=EDGES)
 
     results: dict[str, pd.Series] = {}
     for task, source in NASBENCH201.items():

@@ -1,8 +1,9 @@
 """Scoring rankers on the same splits. All tables are tidy."""
 
-import time
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -13,48 +14,75 @@ from sklearn.model_selection import ParameterGrid
 
 from perfhd import ranks
 from perfhd.core import cache as caching
+from perfhd.core import threads
 from perfhd.core.files import StrPath
-from perfhd.core.ranker import Ranker, as_results
+from perfhd.core.ranker import Ranker
+from perfhd.core.results import Results, as_results
 from perfhd.errors import DataWarning, InputError, check_count
 from perfhd.evaluation.splits import Split, draws, folds
-from perfhd.space import Space, as_frame
+from perfhd.space import Architectures, Encoded, Space, SpaceSource, as_frame
 
 
 def cross_validate(
     rankers: Mapping[Any, Ranker],
-    X: Any,
-    y: Any,
+    X: Architectures,
+    y: Results,
     splits: Sequence[Split] | None = None,
     *,
+    space: SpaceSource | None = None,
     top: int = 10,
     n_jobs: int | None = None,
     cache: StrPath | None = None,
 ) -> pd.DataFrame:
     """Fit every named ranker on every split (4 × 5 folds by default), and score it on the rows held out.
 
-    A ranker sees only its training rows, so labels are re-ranked and everything is fitted inside the fold.
-    Returns a row per method, split and task: `tau`, `precision` and `regret` among the `top` best-scored, and the
-    split's `fit_seconds` and `predict_seconds`. Jobs go through joblib; `cache` is a folder that keeps them.
+    Returns a row per method, split and task, with `tau`, and `precision` and `regret` among the `top` best-scored.
+    Splits share the cores through threads, or with `n_jobs` through joblib. `cache` is a folder that keeps them.
     """
     check_count("top", top)
-    X = as_frame(X)
-    y = as_results(y, len(X))
-    splits = folds(X) if splits is None else splits
-    space = Space.learn(X)
-    # Layers beyond the depth are blanked once, since a small fold may not show which layers the depth counts.
-    X = X.mask(pd.DataFrame(np.isnan(space.values(X)), columns=space.names)[X.columns].to_numpy())
-    jobs = [(method, split) for method in rankers for split in splits if ranks.has_order(y.iloc[split.train]).any()]
-    outcomes = Parallel(n_jobs=n_jobs)(
-        delayed(caching.call)(cache, _fit_and_predict, clone(rankers[method]), *_rows(X, y, split))
-        for method, split in jobs
-    )
-    tables = [
-        measure(y, split, scores, top).assign(method=method, **seconds)
-        for (method, split), (scores, seconds) in zip(jobs, outcomes, strict=True)
+    y = as_results(y, len(X.values if isinstance(X, Encoded) else as_frame(X)))
+    scored = [
+        measure(y, split, scores, top).assign(method=method)
+        for method, split, scores in held_out_scores(rankers, X, y, splits, space=space, n_jobs=n_jobs, cache=cache)
     ]
-    scored = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"task": []})
-    _report_unscored(scored, y.columns, len(splits), len(rankers))
-    return scored[["method", *scored.columns.drop("method")]]
+    table = pd.concat(scored, ignore_index=True) if scored else pd.DataFrame({"task": []})
+    _report_unscored(table, y.columns, len(splits) if splits else len(scored) // len(rankers), len(rankers))
+    return table[["method", *table.columns.drop("method")]]
+
+
+def held_out_scores(
+    rankers: Mapping[Any, Ranker],
+    X: Architectures,
+    y: pd.DataFrame,
+    splits: Sequence[Split] | None = None,
+    *,
+    space: SpaceSource | None = None,
+    n_jobs: int | None = None,
+    cache: StrPath | None = None,
+) -> list[tuple[Hashable, Split, np.ndarray]]:
+    """Each method's scores for each split's held-out rows.
+
+    The space is settled once, from X alone. A ranker sees only its training rows' results, so those are re-ranked
+    and everything else is fitted inside the fold.
+    """
+    space = Space.covering(X, space or next(filter(None, (ranker.space for ranker in rankers.values())), None))
+    encoded = Encoded(space.values(X))
+    splits = folds(encoded, space=space) if splits is None else splits
+    keys, jobs = [], []
+    for method, ranker in rankers.items():
+        own = space if ranker.space is None else Space.covering(X, ranker.space)
+        values = encoded.values if own is space else own.values(X)
+        for split in splits:
+            if ranks.has_order(results := y.iloc[split.train].reset_index(drop=True)).any():
+                arguments = ranker.within(own), values[split.train], results, values[split.test]
+                keys.append((method, split))
+                jobs.append(partial(caching.call, cache, _fit_and_predict, *arguments))
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # reported once, for all splits
+        if n_jobs is None:
+            outcomes = threads.each(call, jobs, label="Cross-validating")
+        else:
+            outcomes = Parallel(n_jobs)(delayed(job)() for job in jobs)
+    return [(*key, scores) for key, scores in zip(keys, outcomes, strict=True)]
 
 
 def measure(y: pd.DataFrame, split: Split, scores: np.ndarray, top: int = 10) -> pd.DataFrame:
@@ -74,8 +102,8 @@ def measure(y: pd.DataFrame, split: Split, scores: np.ndarray, top: int = 10) ->
 
 def sweep(
     ranker: Ranker,
-    X: Any,
-    y: Any,
+    X: Architectures,
+    y: Results,
     splits: Sequence[Split] | None = None,
     *,
     n_jobs: int | None = None,
@@ -90,27 +118,26 @@ def sweep(
 
 
 def learning_curve(
-    rankers: Mapping[Any, Ranker], X: Any, y: Any, sizes: Iterable[int], n_draws: int = 10, **options: Any
+    rankers: Mapping[str, Ranker],
+    X: Architectures,
+    y: Results,
+    sizes: Iterable[int],
+    n_draws: int = 10,
+    *,
+    space: SpaceSource | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """`cross_validate` on random training sets of each `size`, counted in different architectures."""
-    curves = (cross_validate(rankers, X, y, draws(X, size, n_draws), **options).assign(size=size) for size in sizes)
+    space = Space.covering(X, space)
+    curves = [
+        cross_validate(rankers, X, y, draws(X, size, n_draws, space=space), space=space, **options).assign(size=size)
+        for size in sizes
+    ]
     return pd.concat(curves, ignore_index=True)
 
 
-def _rows(X: pd.DataFrame, y: pd.DataFrame, split: Split) -> list[pd.DataFrame]:
-    parts = X.iloc[split.train], y.iloc[split.train], X.iloc[split.test]
-    return [part.reset_index(drop=True) for part in parts]
-
-
-def _fit_and_predict(
-    ranker: Ranker, X: pd.DataFrame, y: pd.DataFrame, held_out: pd.DataFrame
-) -> tuple[np.ndarray, dict[str, float]]:
-    start = time.perf_counter()
-    with warnings.catch_warnings(action="ignore", category=DataWarning):  # reported once, for all splits
-        ranker.fit(X, y)
-    fitted = time.perf_counter()
-    scores = ranker.predict(held_out)
-    return scores, {"fit_seconds": fitted - start, "predict_seconds": time.perf_counter() - fitted}
+def _fit_and_predict(ranker: Ranker, values: np.ndarray, y: pd.DataFrame, held_out: np.ndarray) -> np.ndarray:
+    return ranker.fit(Encoded(values), y).predict(Encoded(held_out))
 
 
 def _report_unscored(scored: pd.DataFrame, tasks: pd.Index, n_splits: int, n_methods: int) -> None:

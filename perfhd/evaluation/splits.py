@@ -1,12 +1,12 @@
 """Which rows train and which are scored. Equivalent architectures always fall on the same side."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.model_selection import RepeatedKFold
 
 from perfhd.errors import InputError, check_count
-from perfhd.space import Space, identities
+from perfhd.space import Architectures, Space, SpaceSource
 
 
 class Split(NamedTuple):
@@ -19,11 +19,13 @@ class Split(NamedTuple):
     overlap: float  # what the splits' shared rows add to the variance of their mean, as a share of one split's
 
 
-def folds(X: Any, n_folds: int = 5, n_repeats: int = 4, random_state: int = 0) -> list[Split]:
+def folds(
+    X: Architectures, n_folds: int = 5, n_repeats: int = 4, random_state: int = 0, *, space: SpaceSource | None = None
+) -> list[Split]:
     """Repeated K-fold cross-validation. Fewer repeats give the first folds of more, whatever the order of the rows."""
     check_count("n_folds", n_folds, least=2)
     check_count("n_repeats", n_repeats)
-    ids, order = _architectures(X)
+    ids, order = _architectures(X, space)
     n_archs = ids.max() + 1
     if n_archs < 2 * n_folds:
         raise InputError(f"{n_folds} folds need {2 * n_folds} different architectures, and there are {n_archs}.")
@@ -33,11 +35,19 @@ def folds(X: Any, n_folds: int = 5, n_repeats: int = 4, random_state: int = 0) -
     return [Split(*divmod(i, n_folds), order[~out], order[out], 1 / (n_folds - 1)) for i, out in enumerate(held_out)]
 
 
-def draws(X: Any, n_train: int, n_draws: int = 10, n_test: int | None = 2_000, random_state: int = 0) -> list[Split]:
+def draws(
+    X: Architectures,
+    n_train: int,
+    n_draws: int = 10,
+    n_test: int | None = 2_000,
+    random_state: int = 0,
+    *,
+    space: SpaceSource | None = None,
+) -> list[Split]:
     """Random training sets of n_train architectures, each scored on up to n_test of the others."""
     check_count("n_train", n_train, least=2)
     check_count("n_draws", n_draws)
-    ids, order = _architectures(X)
+    ids, order = _architectures(X, space)
     n_archs = ids.max() + 1
     if n_archs < n_train + 2:
         raise InputError(f"Training on {n_train} of {n_archs} different architectures leaves too few to score.")
@@ -49,6 +59,7 @@ def draws(X: Any, n_train: int, n_draws: int = 10, n_test: int | None = 2_000, r
     return splits
 
 
-def _architectures(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    ids = identities(Space.learn(X).values(X))
+def _architectures(X: Architectures, space: SpaceSource | None) -> tuple[np.ndarray, np.ndarray]:
+    space = Space.covering(X, space)
+    ids = space.identities(space.values(X))
     return ids, np.argsort(ids, kind="stable")

@@ -14,7 +14,7 @@ Name = TypeVar("Name", bound=Hashable)
 def random_vectors(n: int, dim: int, seed: int | torch.Generator = 0) -> Tensor:
     """n hypervectors (n, dim), uniform on [−1, 1). They are drawn on the CPU, so a seed means the same everywhere."""
     generator = seed if isinstance(seed, torch.Generator) else torch.Generator().manual_seed(int(seed))
-    return torch.rand(n, dim, generator=generator).mul_(2).sub_(1)
+    return torch.rand(n, dim, generator=generator, dtype=torch.float32, device="cpu").mul_(2).sub_(1)
 
 
 def item_memory(names: Iterable[Name], dim: int, seed: int | torch.Generator = 0) -> dict[Name, Tensor]:

@@ -1,7 +1,6 @@
 """What the cells of one column say: numbers, names or nothing. Each distinct cell is parsed once."""
 
 import re
-import unicodedata
 from functools import cached_property
 
 import numpy as np
@@ -17,17 +16,13 @@ _OTHER_MARK = {".": ",", ",": "."}
 _ESCAPE = f"^'([{re.escape(FORMULA_STARTS[:4])}])"
 
 
-def key(header: object) -> str:
-    """A column's name without what people vary: `MLP Ratio 1` is `mlp_ratio_1`."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(header)).casefold().strip().lstrip("'"))
-
-
 class Cells:
     """One column. Every array here has an entry per distinct cell; index it with `codes` for an entry per row."""
 
     def __init__(self, column: pd.Series) -> None:
         self.rows = column.index
         self.codes, found = pd.factorize(column.to_numpy())
+        self.holds_none = column.dtype == object and any(cell is None for cell in column[self.codes < 0])
         found = [*found, ""] if self.codes.min(initial=0) < 0 else found  # a missing cell has the code −1
         self.typed = np.array([not isinstance(cell, str) for cell in found], dtype=bool)
         written = pd.Series([str(cell) for cell in found], dtype="string[pyarrow]")
@@ -60,6 +55,18 @@ class Cells:
     def word(self) -> np.ndarray:
         """Which cells cannot stand in a column of numbers."""
         return ~(self.number | self.blank | self.placeholder)
+
+    @cached_property
+    def switch(self) -> bool:
+        """Whether the column holds true and false, and nothing else."""
+        truths = self.text.isin(("true", "false")).to_numpy(dtype=bool)
+        return bool(truths.any() and (truths | self.blank | self.placeholder).all())
+
+    @cached_property
+    def infinite(self) -> np.ndarray:
+        """+1 or −1 where a cell is an infinity, and otherwise 0."""
+        infinite = self.text.str.fullmatch(r"[+-]?(inf|infinity|∞)").to_numpy(dtype=bool)
+        return infinite * np.where(self.text.str.startswith("-").to_numpy(dtype=bool), -1, 1)
 
     @cached_property
     def marks(self) -> set[str]:

@@ -11,6 +11,7 @@ import pandas as pd
 from perfhd import vit
 from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
+from perfhd.space import names
 
 
 def read_training(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -33,6 +34,14 @@ def read_training(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:
 def read_candidates(path: StrPath) -> pd.DataFrame:
     """X, indexed by entry. Any ranks in the file are passed over."""
     return _architectures(path, _entries(path))
+
+
+def as_vits(X: pd.DataFrame, output: object) -> pd.DataFrame:
+    """X under the challenge's own names, for a submission."""
+    X = X.rename(columns=names.key)
+    if not set(vit.COLUMNS) <= set(X.columns):
+        raise InputError(f"{output}: JSON is only for the challenge's ViTs. Write a .csv instead.")
+    return X[list(vit.COLUMNS)].astype(float)
 
 
 def write_submission(path: StrPath, X: pd.DataFrame, ranking: pd.DataFrame) -> None:

@@ -1,17 +1,17 @@
-"""CSV, TSV, Excel and Parquet files as they are written, with the header found and the rows numbered."""
+"""CSV, TSV, Excel, Parquet and JSON Lines files as they are written, with the header found and the rows numbered."""
 
 import csv
 import io
+import json
 import re
 import sys
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from perfhd.core.files import StrPath
@@ -22,7 +22,7 @@ MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 
 _HEAD = 50  # rows that decide the separator and the header
 _QUOTED = re.compile(r'(?<![^\t;,\n ])(?:"[^"]*")+')  # what a quoted cell holds says nothing of the separator
@@ -42,31 +42,53 @@ def read_sheet(table: Table, max_rows: int = MAX_ROWS) -> Sheet:
         _check_size("The table", len(table), table.shape[1], max_rows)
         return _from_frame("The table", table)
     path = Path(table)
-    readers = {".csv": _read_text, ".tsv": _read_text, ".xlsx": _read_excel, ".parquet": _read_parquet}
+    readers = dict(zip(TABLE_SUFFIXES, (_read_csv, _read_csv, _read_excel, _read_parquet, _read_lines), strict=True))
     if suffix(path) not in readers:
         raise InputError(f"{path} is not a kind of table that perfhd reads. Save it as {', '.join(TABLE_SUFFIXES)}.")
     try:
         _check_bytes(path, path.stat().st_size)
         return readers[suffix(path)](path, max_rows)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
 
 
-def _read_text(path: Path, max_rows: int) -> Sheet:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
-    head = list(islice(filter(str.strip, io.StringIO(_QUOTED.sub("x", text[:1_000_000]))), _HEAD))
-    separator = max("\t;,", key=lambda separator: _regularity(head, separator))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        # Interned, so that a million rows hold one copy of each choice.
-        return _from_rows(str(path), (tuple(map(sys.intern, row)) for row in reader), max_rows, separator)
-    except csv.Error as error:
-        raise InputError(
-            f"{path} is not valid CSV at or before line {reader.line_num} ({error}). Close or remove any stray quote."
-        ) from error
+def _read_csv(path: Path, max_rows: int) -> Sheet:
+    with path.open(encoding="utf-8-sig") as file:
+        head = list(islice(filter(str.strip, io.StringIO(_QUOTED.sub("x", file.read(1_000_000)))), _HEAD))
+        separator = max("\t;,", key=lambda separator: _regularity(head, separator))
+        file.seek(0)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            # Interned, so that a million rows hold one copy of each choice.
+            return _from_rows(str(path), (tuple(map(sys.intern, row)) for row in reader), max_rows, separator)
+        except csv.Error as error:
+            raise InputError(
+                f"{path} is not valid CSV at or before line {reader.line_num} ({error}). Look for a stray quote."
+            ) from error
+
+
+def _read_lines(path: Path, max_rows: int) -> Sheet:
+    """An object a line. What it nests is kept as text until it is needed, which takes a tenth of the memory."""
+    rows: dict[int, dict[str, Any]] = {}
+    headers: dict[str, None] = {}
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                row = json.loads(line) if line.strip() else {}
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                raise InputError(
+                    f'{path}: line {number} is not one JSON object, like {{"width": 64}}. Mend or remove it.'
+                )
+            if row:
+                rows[number] = {name: json.dumps(it) if isinstance(it, list | dict) else it for name, it in row.items()}
+                headers |= dict.fromkeys(row)
+                _check_size(str(path), len(rows), len(headers), max_rows)
+    table = [[row.get(header, np.nan) for header in headers] for row in rows.values()]
+    return Sheet(str(path), pd.DataFrame(table, index=list(rows), columns=list(headers), dtype=object))
 
 
 def _regularity(lines: list[str], separator: str) -> int:
@@ -76,19 +98,10 @@ def _regularity(lines: list[str], separator: str) -> int:
 
 
 def _read_excel(path: Path, max_rows: int) -> Sheet:
-    import openpyxl
+    from perfhd.io import excel  # openpyxl is slow to import
 
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-            _check_bytes(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
-            # Not pandas.read_excel, which turns #DIV/0! into a blank and cannot stop at a limit.
-            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            sheet.reset_dimensions()
-            return _from_rows(f"{path} (first sheet, {sheet.title!r})", sheet.values, max_rows)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or is not an Excel workbook. Save it again as .xlsx.") from error
+    with excel.first_visible_sheet(path, lambda n_bytes: _check_bytes(path, n_bytes)) as (source, rows):
+        return _from_rows(source, rows, max_rows)
 
 
 def _read_parquet(path: Path, max_rows: int) -> Sheet:
@@ -105,9 +118,6 @@ def _read_parquet(path: Path, max_rows: int) -> Sheet:
 
 
 def _from_frame(source: str, frame: pd.DataFrame) -> Sheet:
-    for name in frame.select_dtypes(object, exclude="string"):
-        if not all(map(pd.api.types.is_scalar, frame[name].to_numpy().ravel())):
-            raise InputError(f"{source}: column {name!r} holds lists. Give each layer a column: {name}_1, {name}_2.")
     return Sheet(source, frame.dropna(how="all").rename(columns=lambda name: str(name).strip()))
 
 
@@ -115,7 +125,7 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     filled = ((number, row) for number, row in enumerate(rows, 1) if any(map(_filled, row)))
     head = list(islice(filled, _HEAD))
     if not head:
-        raise InputError(f"{source} is empty. It needs a header, then a row per architecture.")
+        return Sheet(source, pd.DataFrame(), separator)
     _check_size(source, 0, max(len(row) for _, row in head), max_rows)
     start = _find_header([row for _, row in head])
     header = head[start][1]
@@ -124,8 +134,8 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     _check_size(source, len(body), width, max_rows)
     if separator:
         _check_widths(source, header, body)
-    padded = [row if len(row) == width else (*row, *[None] * (width - len(row))) for row in body.values()]
-    cells = pd.DataFrame(padded, index=list(body), dtype=object)
+    padded = [row if len(row) == width else (*row, *[""] * (width - len(row))) for row in body.values()]
+    cells = pd.DataFrame(padded, index=list(body), columns=range(width), dtype=object)
     names = {j: str(name).strip() for j, name in enumerate(header) if _filled(name)}
     for j in cells.columns.difference(list(names)):
         if any(map(_filled, cells[j])):

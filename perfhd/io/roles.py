@@ -1,50 +1,29 @@
 """Which columns are targets, which are choices, and which must be kept from the ranker."""
 
-import re
-import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields
 
 import numpy as np
+import pandas as pd
 
-from perfhd.errors import InputError
-from perfhd.io.cells import key
-from perfhd.io.sheet import Sheet, listing
+from perfhd.errors import InputError, listing, option
+from perfhd.io import meanings
+from perfhd.io.sheet import Sheet
+from perfhd.space import Target, names, nesting
+from perfhd.space.inference import hardly_repeat
+from perfhd.space.layers import Doubt
 
 Names = str | Sequence[str]
 
-
-def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_HIGHER = _vocabulary("acc accuracy top# miou iou auc auroc bleu rouge psnr ssim dice recall reward fitness")
-_LOWER = _vocabulary("""
-    err error errors ppl perplexity wer cer fid mse rmse mae nll bpc ece regret ranking
-    latency flops gflops mflops macs gmacs mmacs madds energy runtime duration""")
-_SPREAD = _vocabulary("std stdev stddev sem variance predicted low high")
-_MEASURED = _HIGHER | _LOWER | _SPREAD - {"low", "high"} | _vocabulary("result results score best throughput fps")
-# These also name choices: a LoRA rank, a loss function, a memory length, Optuna's params_depth.
-_OFTEN_LOWER = _vocabulary("rank loss params parameters param cost time seconds hours ms lat memory mem mb gb power")
-_OFTEN_MEASURED = _OFTEN_LOWER | _vocabulary("f1 precision map ap metric value val valid validation test eval perf")
-_CHOICES = _vocabulary("""
-    depth depths layers blocks cells stages width widths channels filters units neurons hidden dim dims embed embedding
-    heads kernel stride ratio expand expansion groups resolution patch window experts steps op activation lora bits
-    dropout drop lr learning decay momentum batch multiplier mult""")
-_LABELS = _vocabulary("id name index idx uid uuid hash key no number row run trial job experiment exp state #")
-_SUBJECTS = _vocabulary("arch architecture model net network subnet config candidate sample")
-_RECORDS = _vocabulary("""
-    unnamed seed date datetime timestamp created updated note notes comment comments description status trained
-    author owner user url path file filename checkpoint ckpt commit""")
-
-MOST_LEVELS = 24  # more different numbers than this look measured, not chosen
-MOST_NAMES = 50  # and more different names than this look like labels
+MOST_NAMES = 50  # more different names than this look like labels
+APART = 0.95  # the share of a result's variance that makes the groups of one column look like tasks
+RESULT, RECORD, UNCLEAR = "a result or cost", "an id or note", "unclear"
 
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says about the columns. Each is a name or a list of names, as the option of the same name."""
+    """What the user says about the columns. Each is a name or a list of names."""
 
     target: Names = ()
     minimize: Names = ()
@@ -52,6 +31,8 @@ class Options:
     ignore: Names = ()
     feature: Names = ()
     categorical: Names = ()
+    known: Names = ()
+    task: Names = ()
 
     def names(self, *options: str) -> list[str]:
         """The names given to any of these options."""
@@ -59,131 +40,190 @@ class Options:
         return [name for names in given for name in ([names] if isinstance(names, str) else names)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Roles:
     """Every header of a table, by what it is for."""
 
-    targets: list[str]
-    minimized: list[str]
-    features: list[str]
-    categorical: list[str]
-    left_out: dict[str, str]  # and why
+    targets: dict[str, Target]
+    features: list[str] = field(default_factory=list)
+    forced: list[str] = field(default_factory=list)  # those features that an option names, with their other layers
+    categorical: list[str] = field(default_factory=list)
+    known: list[str] = field(default_factory=list)
+    task: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # and why
+    doubts: list[Doubt] = field(default_factory=list)
 
 
-def field(header: str) -> str:
-    """What the columns of one decision share across layers: `heads_#`."""
-    return re.sub(r"\d+", "#", key(header))
-
-
-def assign(sheet: Sheet, options: Options) -> Roles:
-    """Give each column its role: as the options say, or else by its name and by how much its cells vary."""
-    named = {option.name: [sheet.find(name) for name in options.names(option.name)] for option in fields(options)}
+def assign(sheet: Sheet, options: Options, genes: Collection[str]) -> Roles:
+    """Give each column its role: as the options say, or a tool's convention, or else its cells and its name."""
+    named = {it.name: [h for name in options.names(it.name) for h in _columns(sheet, name)] for it in fields(options)}
     targets = list(dict.fromkeys(named["target"] + named["minimize"] + named["maximize"]))
-    forced = named["feature"] + named["categorical"]
-    _refuse_conflicts(sheet, {"a target": targets, "ignored": named["ignore"], "a feature": forced})
+    forced = [*named["feature"], *named["categorical"], *named["known"]]
+    given = {"a target": targets, "ignored": named["ignore"], "a feature": forced, "the task": named["task"]}
+    _refuse_conflicts(sheet, given)
     _refuse_conflicts(sheet, {"minimised": named["minimize"], "maximised": named["maximize"]})
-    free = [header for header in sheet.cells if header not in named["ignore"] + forced]
-    targets = targets or _default_targets(sheet, free)
-    for target in targets:
-        if _lower_is_better(target) and target not in named["minimize"] + named["maximize"]:
-            raise InputError(
-                f"{sheet.source}: {target!r} is named like a rank, loss, error or cost, where lower is better. "
-                f"Say {_flags('minimize', [target])}, or {_flags('maximize', [target])} if higher is."
-            )
+    marked = meanings.marked_as_choices(sheet.cells.columns)
+    taken = {*named["ignore"], *named["task"], *forced, *marked, *genes}
+    roles = Roles({}, task=next(iter(named["task"]), None), left_out=dict.fromkeys(named["ignore"], "ignored"))
+    direct(roles, targets or plain_results(sheet, taken), named["minimize"], named["maximize"], sheet)
 
     by_field = defaultdict(list)
-    for header in sheet.cells.columns.drop(targets + named["ignore"]):
-        by_field[field(header)].append(header)
+    for header in sheet.cells.columns.drop([*roles.targets, *named["ignore"], *named["task"]]):
+        by_field[names.pattern(header)].append(header)
     reasons: dict[str, str] = {}
     for siblings in by_field.values():
-        if not set(siblings) & set(forced):  # what is said of one layer holds for all
-            varied = _varied(sheet, siblings)
-            reasons |= {header: _reason(sheet, header, len(siblings) > 1, varied, targets) for header in siblings}
-    if unclear := [header for header, reason in reasons.items() if reason == "unclear"]:
-        raise InputError(
-            f"{sheet.source}: the numbers in {listing(unclear)} could be choices or results, and a result must not be "
-            f"a feature. Say {_flags('ignore', unclear)} for what was measured, or --feature for what you chose."
-        )
-    left_out = dict.fromkeys(named["ignore"], "ignored") | {header: why for header, why in reasons.items() if why}
-    features = [header for header in sheet.cells if header not in targets and header not in left_out]
-    symbolic = set(map(field, [*named["categorical"], *sheet.cells.select_dtypes("category")]))
-    categorical = [header for header in features if field(header) in symbolic]
-    return Roles(targets, named["minimize"], features, categorical, left_out)
-
-
-def is_label(header: str) -> bool:
-    """Whether the name says that the column identifies a row: `id`, `model_name`, but not `activation_name`."""
-    words = _words(header)
-    return bool(words & _LABELS) and words <= _LABELS | _SUBJECTS
-
-
-def _words(header: str) -> set[str]:
-    """`valTop1 (%)` has the words val and top#."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header)
-    text = re.sub(r"top_?\d+", "_top#_", key(spaced))
-    return set(re.findall(r"top#|(?<![a-z])f1(?!\d)|[^\W\d_]+|^#$", text))
-
-
-def _lower_is_better(header: str) -> bool:
-    words = _words(header)
-    # The accuracy at a given cost, `acc_500ms`, is still an accuracy.
-    return bool(words & (_LOWER | {"rank", "loss", "drop"} if words & _HIGHER else _LOWER | _OFTEN_LOWER | {"size"}))
-
-
-def _default_targets(sheet: Sheet, headers: list[str]) -> list[str]:
-    targets = [
-        header
-        for header in headers
-        if _words(header) & _HIGHER and not (_words(header) & _SPREAD or _lower_is_better(header))
+        if set(siblings) & {*forced, *genes}:  # what is said of one layer holds for all
+            roles.forced += siblings
+        else:
+            reasons |= dict.fromkeys(siblings, _reason(sheet, siblings, marked, list(roles.targets)))
+    roles.left_out |= {header: reason for header, reason in reasons.items() if reason}
+    roles.features = [h for h in sheet.cells if h in roles.forced or not reasons.get(h, "taken")]
+    symbolic = set(map(names.pattern, [*named["categorical"], *sheet.cells.select_dtypes("category")]))
+    mixed = [header for header in marked if header in roles.features and sheet[header].word.any()]
+    roles.categorical = [
+        h for h in roles.features if names.pattern(h) in symbolic or (h in mixed and not sheet[h].switch)
     ]
+    roles.known = named["known"] + _measured_features(sheet, [h for h in named["feature"] if h not in genes])
+    if unclear := [header for header, reason in reasons.items() if reason == UNCLEAR]:
+        roles.doubts.append(_chosen_or_measured(unclear))
+    roles.doubts += [
+        _choice_or_task(h) for h in roles.features if h not in roles.forced and _like_tasks(sheet, h, roles)
+    ]
+    return roles
+
+
+def plain_results(sheet: Sheet, taken: Collection[str]) -> list[str]:
+    """The columns whose names plainly say that higher is better, unless they are a few repeated settings."""
+    named = [h for h in sheet.cells if h not in taken and meanings.is_higher(h) and not meanings.is_record(h)]
+    return [h for h in named if meanings.is_measure(h) or not _repeats(sheet, h)]
+
+
+def direct(roles: Roles, targets: list[str], minimize: list[str], maximize: list[str], sheet: Sheet) -> None:
+    """Set the targets, with a doubt for each whose direction nothing settles."""
+    roles.targets = {target: Target(minimize=target in minimize) for target in targets}
     if not targets:
-        raise InputError(
-            f"{sheet.source} has no column named like an accuracy. Name the result with --target COLUMN, or with "
-            f"--minimize COLUMN if lower is better. Its columns are {listing(sheet.cells.columns, 30)}."
+        remedy = f"Name it with {option('maximize')} or {option('minimize')}, among {listing(sheet.cells.columns, 30)}."
+        question = "Which column is the result? It has no column named like an accuracy."
+        roles.doubts.append(
+            Doubt(("[targets]",), question, remedy, 'Add it below, as name = "maximize" or "minimize".')
         )
-    return targets
+    for target in targets:
+        if target not in minimize + maximize and not meanings.is_higher(target):
+            remedy = f"Say {option('minimize', target)}, or {option('maximize', target)}."
+            roles.doubts.append(
+                Doubt(
+                    (target,), f"Is lower or higher better for {target!r}?", remedy, 'Write "maximize" or "minimize".'
+                )
+            )
 
 
-def _varied(sheet: Sheet, siblings: list[str]) -> bool:
+def _columns(sheet: Sheet, name: str) -> list[str]:
+    """The column of that name, or the parts of one that holds lists, dictionaries or cells."""
+    parts = [h for h in sheet.cells if nesting.belongs(names.key(h), names.key(name)) or h.startswith(f"{name}:")]
+    return parts if parts and names.key(name) not in sheet.headers else [sheet.find(name)]
+
+
+def _reason(sheet: Sheet, siblings: list[str], marked: list[str], targets: list[str]) -> str:
+    """Why the columns of a field that no option names are not features; empty if they are."""
+    header, layered = siblings[0], len(siblings) > 1
+    columns = [sheet[sibling] for sibling in siblings]
+    numeric = any(cells.numeric for cells in columns)
+    varied = _hardly_repeats(sheet, siblings)
+    if marked:
+        return "not marked as a choice" if header not in marked else RECORD if varied and not numeric else ""
+    if any(names.key(header).startswith(f"{names.key(target)}_") for target in targets):
+        return RESULT
+    if meanings.is_record(header) and (not layered or header.startswith("Unnamed")):
+        return RECORD
+    if not numeric:
+        constant = not layered and len(set(columns[0].names)) == 1 and "." not in header and not columns[0].switch
+        return RECORD if varied else "the same in every row" if constant and not meanings.is_setting(header) else ""
+    if meanings.is_measure(header) and not (layered and names.words(header) == ["f1"]):
+        return RESULT
+    if not varied:
+        return UNCLEAR if meanings.may_be_measure(header) and not layered and len(set(columns[0].names)) > 1 else ""
+    if meanings.is_setting(header):
+        return ""
+    if any(names.words(header)[-1:] == names.words(target)[1:][-1:] for target in targets if names.words(header)):
+        return RESULT  # sop_rank beside msmt17_rank
+    if meanings.mentions_measure(header) and not meanings.may_be_measure(header) and not meanings.is_higher(header):
+        return UNCLEAR
+    if meanings.mentions_measure(header) or names.pattern(header) in map(names.pattern, targets):
+        return RESULT
+    return RECORD if _counts_rows(sheet, header) or names.words(header)[-1:] == ["id"] else UNCLEAR
+
+
+def _hardly_repeats(sheet: Sheet, siblings: list[str]) -> bool:
     """Choices repeat, from row to row and layer to layer. Results and labels hardly do."""
     columns = [sheet[header] for header in siblings]
-    n_cells = sum((~cells.blank)[cells.codes].sum() for cells in columns)
-    distinct = [set(cells.names) - {None} for cells in columns]
-    most = MOST_LEVELS if any(cells.numeric for cells in columns) else MOST_NAMES
-    n_distinct = len(set().union(*distinct))
-    return max(map(len, distinct)) > most or (max(map(len, distinct)) > 6 and 2 * n_distinct > n_cells)
+    if any(cells.numeric for cells in columns):
+        numbers = [np.fmin(*cells.readings.values())[cells.codes] for cells in columns]
+        return any(map(hardly_repeat, numbers)) and hardly_repeat(np.concatenate(numbers))
+    written = pd.Series(np.concatenate([cells.names[cells.codes] for cells in columns])).dropna()
+    return written.nunique() > MOST_NAMES or 2 * written.nunique() > max(len(written), 12)
 
 
-def _reason(sheet: Sheet, header: str, layered: bool, varied: bool, targets: list[str]) -> str:
-    """Why a column that no option names is not a feature; empty if it is one."""
-    cells, words = sheet[header], _words(header)
-    chosen = bool(words & _CHOICES)
-    if words & _MEASURED or any(key(header).startswith(f"{key(target)}_") for target in targets):
-        return "a result or cost"
-    if words & _OFTEN_MEASURED and (varied or (cells.numeric and not (chosen or layered))):
-        return "unclear" if words <= {"rank", "precision"} and not varied else "a result or cost"
-    if "unnamed" in words or (not layered and (is_label(header) or (words & _RECORDS and not chosen))):
-        return "an id or note"
-    if len(set(cells.names)) == 1 and not (chosen or layered):
-        return "the same in every row"
-    if not varied or (chosen and cells.numeric):
-        return ""
-    if not cells.numeric or words & _LABELS or (header == sheet.cells.columns[0] and _counts_rows(sheet, header)):
-        return "an id or note"
-    return "a result or cost" if field(header) in map(field, targets) or {"model", "size"} <= words else "unclear"
+def _repeats(sheet: Sheet, header: str) -> bool:
+    """Whether a column is a few values over and over, as results seldom are."""
+    written = pd.Series(sheet.names(header)).dropna()
+    return written.nunique() <= 6 and 3 * written.nunique() <= len(written) > 0
 
 
 def _counts_rows(sheet: Sheet, header: str) -> bool:
     cells = sheet[header]
-    numbers = cells.readings["."][cells.codes]
-    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+    numbers = np.sort(cells.readings["."][cells.codes])
+    return header == sheet.cells.columns[0] and bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _measured_features(sheet: Sheet, forced: list[str]) -> list[str]:
+    """Proxies and costs that are named as features. They help to predict, but no search can choose them."""
+    varied = [h for h in forced if sheet[h].numeric and not meanings.is_setting(h) and _hardly_repeats(sheet, [h])]
+    return varied if any(map(meanings.is_measure, varied)) else []
+
+
+def _like_tasks(sheet: Sheet, header: str, roles: Roles) -> bool:
+    """Whether a column of names is called after data sets, or splits the results into worlds apart."""
+    cells = sheet[header]
+    if len(set(cells.names) - {None}) < 2 or (cells.numeric and not meanings.names_a_task(header)):
+        return False
+    if meanings.names_a_task(header):
+        return True
+    if names.position(header) or meanings.is_setting(header) or names.leaf(header) != header or len(roles.features) < 2:
+        return False
+    for target in roles.targets:
+        results = pd.Series(sheet[target].readings["."][sheet[target].codes]).dropna()
+        groups = results.groupby(sheet.names(header)[results.index])
+        spans = groups.agg(["min", "max", "size"]).sort_values("min")
+        apart = (spans["min"].to_numpy()[1:] > spans["max"].to_numpy()[:-1]).all()
+        if (
+            len(spans) > 1
+            and apart
+            and spans["size"].min() >= 4
+            and groups.transform("mean").var() > APART * results.var()
+        ):
+            return True
+    return False
+
+
+def _chosen_or_measured(headers: list[str]) -> Doubt:
+    return Doubt(
+        tuple(headers),
+        f"Were the numbers in {listing(headers)} chosen or measured? A result must not be a feature.",
+        f"Say {option('ignore', *headers[:8])} for what was measured, or {option('feature')} for what you chose.",
+        "They are left out. Add what you chose to [choices], and list under known what is measured before training.",
+    )
+
+
+def _choice_or_task(header: str) -> Doubt:
+    return Doubt(
+        (header,),
+        f"Is {header!r} a choice, or does it name different tasks, whose results cannot be compared?",
+        f"If it is a choice, say {option('feature', header)}. If not, make it the task in a space file.",
+        f'If it names tasks, remove this line and put task = "{header}" at the top of the file.',
+    )
 
 
 def _refuse_conflicts(sheet: Sheet, roles: dict[str, list[str]]) -> None:
-    for header in sheet.cells:
+    for header in dict.fromkeys(header for headers in roles.values() for header in headers):
         if len(given := [role for role, headers in roles.items() if header in headers]) > 1:
             raise InputError(f"{sheet.source}: {header!r} cannot be both {given[0]} and {given[1]}. Choose one.")
-
-
-def _flags(option: str, headers: Iterable[str]) -> str:
-    return " ".join(f"--{option} {shlex.quote(header)}" for header in headers)

@@ -1,13 +1,12 @@
 """A table whose columns can be asked for as numbers or as names, with errors that point at the cell."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 import numpy as np
 import pandas as pd
 
-from perfhd.errors import InputError
-from perfhd.io.cells import Cells, key
+from perfhd.errors import InputError, hint, listing
+from perfhd.io.cells import Cells
+from perfhd.space import nesting
+from perfhd.space.names import key, leaf
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -19,8 +18,6 @@ class Sheet:
         self.source, self.cells, self.separator, self.header_row = source, cells, separator, header_row
         self.headers: dict[str, str] = {}
         self._parsed: dict[str, Cells] = {}
-        if cells.empty:
-            raise InputError(f"{source} has no rows below its header. Give it a row per architecture.")
         for header in cells.columns:
             if key(header) in self.headers:
                 raise InputError(
@@ -28,27 +25,56 @@ class Sheet:
                     "Give the table one header row, with a different name for each column."
                 )
             self.headers[key(header)] = header
-        self._refuse_summary_row()
+        if not cells.empty:
+            self._refuse_summary_row()
 
     def __getitem__(self, header: str) -> Cells:
         if header not in self._parsed:
             self._parsed[header] = Cells(self.cells[header])
         return self._parsed[header]
 
-    def find(self, name: str) -> str:
-        """The header that a name means, whatever its case and spaces."""
-        if key(name) not in self.headers:
-            close = [self.headers[found] for found in get_close_matches(key(name), self.headers, n=1)]
-            hint = f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(self.cells.columns, 30)}."
-            raise InputError(f"{self.source} has no column {name!r}. {hint}")
-        return self.headers[key(name)]
+    def with_cells(self, cells: pd.DataFrame) -> "Sheet":
+        """Other columns or rows of the same file."""
+        return Sheet(self.source, cells, self.separator, self.header_row)
 
-    def numbers(self, header: str, remedy: str = "") -> np.ndarray:
-        """A float per row, NaN for a blank. 81.5% is 81.5."""
+    def with_rows(self, rows: np.ndarray) -> "Sheet":
+        """The rows that are marked."""
+        return self if rows.all() else self.with_cells(self.cells[rows])
+
+    def get(self, name: str) -> str | None:
+        """The header that a name means, whatever its case and spaces, and with or without a tool's prefix."""
+        for wanted in (key(name), key(leaf(name))):
+            if wanted in self.headers:
+                return self.headers[wanted]
+        found = [header for header in self.cells.columns if key(leaf(header)) == key(name)]
+        if len(found) > 1:
+            raise InputError(f"{self.source}: {name!r} could be {listing(found)}. Give the whole name.")
+        return found[0] if found else None
+
+    def find(self, name: str) -> str:
+        """As `get`, for a column that must be there."""
+        if (header := self.get(name)) is None:
+            raise InputError(f"{self.source} has no column {name!r}. {hint(name, self.cells.columns)}")
+        return header
+
+    def require_rows(self, remedy: str = "") -> None:
+        """Refuse a table that is only a header."""
+        if self.cells.empty:
+            problem = "is empty" if self.cells.columns.empty else "has no rows below its header"
+            raise InputError(f"{self.source} {problem}. It needs a header, then a row per architecture.{remedy}")
+
+    def numbers(self, header: str, remedy: str = "", allow_infinite: bool = False) -> np.ndarray:
+        """A float per row, NaN for a blank. 81.5% is 81.5, and true is 1."""
+        column = self.cells[header]
+        if column.dtype.kind in "fiub" and not np.isinf(plain := column.to_numpy(float, na_value=np.nan)).any():
+            return plain.copy()
         cells = self[header]
-        if cells.word.any():
+        if cells.switch:
+            return np.where(cells.word, cells.text == "true", np.nan)[cells.codes]
+        infinite = cells.infinite * allow_infinite
+        if (words := cells.word & (infinite == 0)).any():
             raise InputError(
-                f"{self.source}: column {header!r} should hold numbers, but {cells.first(cells.word)}. "
+                f"{self.source}: column {header!r} should hold numbers, but {cells.first(words)}. "
                 f"Give a finite number with no unit, or leave the cell blank.{remedy}"
             )
         point, comma = cells.readings["."], cells.readings[","]
@@ -61,7 +87,7 @@ class Sheet:
                 f"{self.source}: column {header!r} mixes percentages with fractions: {cells.first(cells.percent)} "
                 f"and {cells.first(bare)}. Write them all one way."
             )
-        return numbers[cells.codes]
+        return np.where(infinite, np.copysign(np.inf, infinite), numbers)[cells.codes]
 
     def names(self, header: str) -> np.ndarray:
         """A name per row, None for a blank."""
@@ -75,7 +101,8 @@ class Sheet:
         has_comma = cells.text[twofold].str.contains(",").any()
         if not has_comma and self.separator == ",":
             return "."
-        marks = {mark for other in self.cells if self[other].numeric for mark in self[other].marks}
+        written = (self[other] for other, column in self.cells.items() if not nesting.notation(column))
+        marks = {mark for other in written if other.numeric for mark in other.marks}
         if len(marks) == 1:
             return min(marks)
         if not (marks or has_comma or self.separator == ";"):
@@ -90,9 +117,3 @@ class Sheet:
         for header, label in last[last != ""].head(1).items():
             if label.lower().rstrip(":") in _SUMMARIES and (self.cells[header] == label).sum() == 1 < len(self.cells):
                 raise InputError(f"{self.source}: row {self.cells.index[-1]} is a summary ({label!r}). Remove it.")
-
-
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Names for a message, cut short if there are many."""
-    shown = [repr(name)[:60] for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

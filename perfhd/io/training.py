@@ -1,151 +1,186 @@
-"""A user's trained architectures as X and y, with an account of how the file was understood."""
+"""A user's trained architectures as a space, X and y, with an account of how the file was understood."""
 
-import textwrap
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from perfhd.core.ranker import MAX_TRAINING_ROWS
-from perfhd.errors import InputError
-from perfhd.io import challenge, roles
-from perfhd.io.candidates import check_rows, decode_strings
-from perfhd.io.cells import key
+from perfhd.core.results import MAX_TRAINING_ROWS
+from perfhd.core.runs import Runs
+from perfhd.errors import InputError, hint, option, within
+from perfhd.io import challenge, meanings, outcomes, spaces
+from perfhd.io.candidates import check_depths
 from perfhd.io.formats import Table, read_sheet, suffix
 from perfhd.io.roles import Names, Options
-from perfhd.io.sheet import Sheet, listing
-from perfhd.space import Space, identities
+from perfhd.io.sheet import Sheet
+from perfhd.io.summary import summarise
+from perfhd.space import Space, SpaceSource, Target, describing, names
+from perfhd.space.layers import Doubt
 
-
-@dataclass(frozen=True)
-class Legend:
-    """What reading changed, so that answers can be given in the user's own terms."""
-
-    minimized: list[str] = field(default_factory=list)  # targets that y holds negated
-    unitless: bool = False  # the results were only ranks
-    headers: dict[str, str] = field(default_factory=dict)  # X's column names as they were written,
-    spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # and the names in each column
-
-    def as_written(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Architectures with the user's headers, order of columns and spellings."""
-        return X[list(self.headers or X.columns)].replace(self.spellings).rename(columns=self.headers)
+LEAST_RELATED = 3  # results that another task must have beyond the target's, to be worth learning beside it
 
 
 @dataclass(frozen=True)
 class Training:
-    """X and y for any ranker: X holds only choices, and in y higher is better."""
+    """X and y for any ranker: X holds only choices, and in y higher is better.
+
+    `runs` has the same rows as values, with any other tasks that can help; `written` has them as they were written,
+    and `sheet` with their lists and dictionaries spread over columns.
+    """
 
     source: str
-    X: pd.DataFrame
-    y: pd.DataFrame
     space: Space
-    legend: Legend
-    summary: str
+    runs: Runs
+    targets: list[Hashable]
+    written: Sheet
+    sheet: Sheet
+    remarks: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    results: Mapping[str, Target] = field(default_factory=dict)  # the columns that they are read from
 
-
-def read_training(table: Table, target: Names = (), **options: Names) -> Training:
-    """Read a table, a DataFrame or the challenge's JSON. The keywords are the fields of `Options`."""
-    said = Options(target, **options)
-    if suffix(table) == ".json":
-        X, y = challenge.read_training(table)
-        y = y[choose_tasks(str(table), list(y.columns), list(y.columns), said)]
-        return _training(str(table), X, y, Legend(unitless=True), [])
-
-    sheet = read_sheet(table, MAX_TRAINING_ROWS)
-    found = roles.assign(sheet, said)
-    y = pd.DataFrame({header: sheet.numbers(header) for header in found.targets}, index=sheet.cells.index)
-    y[found.minimized] *= -1
-    X, legend = _features(sheet, found)
-    left_out = dict(found.left_out)
-    if X.columns.empty:
-        X = decode_strings(sheet)
-        left_out.pop(sheet.headers.get("arch", ""), None)
-    if X.columns.empty:
-        raise InputError(
-            f"{sheet.source} has no column of choices, only {listing(sheet.cells.columns)}. Give each choice a column "
-            "of its own (depth, op_1, op_2), or name one with --feature."
+    @property
+    def X(self) -> pd.DataFrame:
+        """The architectures, in their user's form and types."""
+        X = self.space.frame(self.runs.values).set_axis(self.runs.y.index)
+        named = [column.name for column in self.space.columns if not column.numeric and column.name in X]
+        return X.astype(
+            {name: "category" for name in named if X[name].dtype == object and X[name].map(type).ne(str).any()}
         )
-    return _training(sheet.source, X, y, legend, _remarks(sheet, X, legend, left_out))
+
+    @property
+    def y(self) -> pd.DataFrame:
+        """The targets' final results. A run that diverged has the worst."""
+        return self.runs.finite_y[self.targets]
+
+    @property
+    def summary(self) -> str:
+        """How the table was understood."""
+        return summarise(self.source, self.space, self.runs, self.targets, self.remarks)
+
+    def plus(self, table: Table) -> "Training":
+        """With more runs, read as these were. One takes the place of the same architecture's row that had no result."""
+        space, tasks = replace(self.space, targets=self.results), [str(task) for task in self.targets]
+        new = read_sheet(table, MAX_TRAINING_ROWS)
+        if new.cells.empty:
+            return self
+        present = {name: target for name, target in self.results.items() if new.get(name)}
+        added = _from_sheet(new, Options(), replace(space, targets=present or self.results))
+        waiting = self.runs.y.isna().all(axis=1).to_numpy() & np.isin(self.runs.states, ("running", ""))
+        told = self.space.keys(self.space.values(added.space.plain_frame(added.runs.values)))
+        kept = self.written.cells[~(waiting & np.isin(self.space.keys(self.runs.values), told))]
+        # The two tables may spell a header differently.
+        cells = added.written.cells.rename(columns=lambda header: self.written.get(header) or header)
+        cells = cells.drop(
+            columns=[header for header in cells if meanings.is_ours(header, tasks) and header not in kept]
+        )
+        joined = pd.concat([part.astype(object) for part in (kept, cells)], ignore_index=True)
+        if len(joined) > MAX_TRAINING_ROWS:
+            raise InputError(f"That would make {len(joined):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
+        return _from_sheet(self.written.with_cells(joined.set_axis(joined.index + 2)), Options(tasks), space)
 
 
-def choose_tasks(source: str, tasks: Sequence[Any], minimized: Sequence[Any], said: Options) -> list[Any]:
-    """The tasks that the options name (or all), where a JSON or model file has already settled everything else."""
-    if settled := said.names("ignore", "feature", "categorical"):
-        raise InputError(f"{source} fixes the features, so {settled[0]!r} cannot be changed. Leave that option out.")
-    known = {f"{key(task)}_rank": task for task in tasks} | {key(task): task for task in tasks}
-    named = said.names("target", "minimize", "maximize")
-    if unknown := [name for name in named if key(name) not in known]:
-        raise InputError(f"{source} has no target {unknown[0]!r}. Choose among {listing(tasks, 30)}.")
-    for option, lower in (("minimize", True), ("maximize", False)):
-        for name in said.names(option):
-            if (known[key(name)] in minimized) != lower:
-                better = "higher" if lower else "lower"
-                raise InputError(f"In {source}, {better} is better for {name!r}. Use --target, not --{option}.")
-    return list(dict.fromkeys(known[key(name)] for name in named)) or list(tasks)
+def read_training(table: Table, target: Names = (), *, space: SpaceSource | None = None, **options: Names) -> Training:
+    """Read a table, a DataFrame or the challenge's JSON. The keywords are the fields of `Options`."""
+    training = _read(table, Options(target, **options), None if space is None else Space.read(space))
+    if training.doubts:
+        asked = " ".join(f"{doubt.question} {doubt.remedy}" for doubt in training.doubts)
+        where = [] if isinstance(table, pd.DataFrame) else [str(table)]
+        draft = "" if space else f" For a space file to edit, use {option('describe', *where)}."
+        raise InputError(f"{training.source}: {asked}{draft}")
+    return training
 
 
-def _features(sheet: Sheet, found: roles.Roles) -> tuple[pd.DataFrame, Legend]:
-    numeric_fields = {roles.field(header) for header in found.features if sheet[header].numeric}
-    columns, spellings = {}, {}
-    for header in found.features:
-        cells = sheet[header]
-        numeric = cells.numeric or (roles.field(header) in numeric_fields and not cells.word.any())
-        if numeric and header not in found.categorical:
-            columns[key(header)] = sheet.numbers(header, f" If these are names, say --categorical {header!r}.")
-        else:
-            columns[key(header)] = pd.Categorical(sheet.names(header))  # so that "3" stays a name
-            first = dict(zip(cells.names[::-1], cells.written[::-1], strict=True))
-            spellings[key(header)] = {name: written for name, written in first.items() if name and name != written}
-    headers = {key(header): header for header in found.features}
-    legend = Legend(found.minimized, False, headers, {name: some for name, some in spellings.items() if some})
-    return pd.DataFrame(columns, index=sheet.cells.index), legend
+def describe(table: Table, target: Names = (), **options: Names) -> str:
+    """What is understood of a table, as the text of a space file with a comment at each doubt."""
+    training = _read(table, Options(target, **options), None)
+    remarks = [f"The space of {training.source}. Check it, and give it wherever a space is taken.", *training.remarks]
+    return describing.as_toml(replace(training.space, targets=training.results), training.doubts, remarks)
 
 
-def _remarks(sheet: Sheet, X: pd.DataFrame, legend: Legend, left_out: dict[str, str]) -> list[str]:
-    remarks = [f"The header is row {sheet.header_row}."] if sheet.header_row > 1 else []
-    by_reason = defaultdict(list)
-    for header, reason in left_out.items():
-        by_reason[reason].append(header)
-    remarks += [f"Left out ({reason}): {listing(headers, 12)}." for reason, headers in by_reason.items()]
-    if set(by_reason) - {"ignored"}:
-        remarks.append("If one of those is a choice that you made, say --feature COLUMN.")
-    named = [header for name, header in legend.headers.items() if X[name].dtype != float]
-    if merged := [header for header in named if sheet[header].written.nunique() > len(set(sheet[header].names))]:
-        remarks.append(f"Names that differ only in case or spacing count as one in {listing(merged)}.")
-    return remarks
+def read_runs(sheet: Sheet, space: Space, results: Mapping[str, Target], X: pd.DataFrame, ignored: Names = ()) -> Runs:
+    """The runs of a sheet whose architectures are X. With a task column, each of its values gets tasks of its own."""
+    with within(sheet.source):
+        values = space.values(X)
+    check_depths(sheet, space, values)
+    states = outcomes.states(sheet, {*space.names, *ignored})
+    y = {}
+    for name, target in results.items():
+        header = sheet.get(name)
+        final = outcomes.results(sheet, header, target) if header else np.full(len(values), np.nan)
+        y[name] = np.where(np.isin(states, ("stopped", "failed", "running")), np.nan, final)
+    if space.task is None or sheet.cells.empty:
+        return Runs(values, pd.DataFrame(y, index=sheet.cells.index), states)
+    tasks = pd.Series(sheet.names(sheet.find(space.task)), sheet.cells.index)
+    if tasks.hasnans:
+        raise InputError(
+            f"{sheet.source}: row {tasks.isna().idxmax()} has no {space.task!r}. Say which task it is for."
+        )
+    y = {f"{name}_{task}": np.where(tasks == task, y[name], np.nan) for name in y for task in tasks.unique()}
+    return Runs(values, pd.DataFrame(y, index=sheet.cells.index), states, tasks.to_numpy())
 
 
-def _training(source: str, X: pd.DataFrame, y: pd.DataFrame, legend: Legend, remarks: list[str]) -> Training:
-    try:
-        space = Space.learn(X)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    check_rows(source, X, space)
-    n_archs = identities(space.values(X)).max() + 1
-    repeats = f", {n_archs:,} different architectures (every repeat is used)" if n_archs < len(X) else ""
-    lines = [
-        f"{source}: {len(X):,} rows{repeats}.",
-        f"Targets: {', '.join(_describe_target(y[task], legend) for task in y)}.",
-        f"Features: {', '.join(_describe_field(space, name, legend) for name in space.fields)}.",
-    ]
-    if optional := [legend.headers.get(column.name, column.name) for column in space.columns if column.optional]:
-        lines.append(f"Blanks that no depth explains are read as absent in {listing(optional)}.")
-    summary = "\n  ".join(textwrap.shorten(line, 600) for line in lines + remarks)
-    return Training(source, X, y, space, legend, summary)
+def _read(table: Table, said: Options, space: Space | None) -> Training:
+    if suffix(table) == ".json":
+        return _from_challenge(table, said, space)
+    sheet = read_sheet(table, MAX_TRAINING_ROWS)
+    if space is None and sheet.cells.empty:
+        sheet.require_rows(f" To start a search from nothing, declare its choices with {option('space')}.")
+    return _from_sheet(sheet, said, space)
 
 
-def _describe_target(results: pd.Series, legend: Legend) -> str:
-    direction = "ranks" if legend.unitless else f"{'lower' if results.name in legend.minimized else 'higher'} is better"
-    blanks = int(np.isnan(results).sum())
-    return f"{results.name} ({direction}{f'; {blanks:,} blank, not used' if blanks else ''})"
+def _from_sheet(sheet: Sheet, said: Options, space: Space | None) -> Training:
+    said, wanted_tasks = _split_task_names(sheet, said, space)
+    reading = spaces.inferred(sheet, said) if space is None else spaces.declared(sheet, said, space)
+    written = sheet.with_rows(reading.rows)
+    sheet, space, found, X, remarks, _ = reading
+    others = {name: it for name, it in space.targets.items() if name not in found.targets and sheet.get(name)}
+    results = found.targets | others
+    runs = read_runs(sheet, space, results, X, [sheet.get(name) or name for name in said.names("ignore")])
+    for name, target in found.targets.items():
+        if space.task is None and (header := sheet.get(name)):
+            found.doubts += outcomes.mixed_units(sheet, header, target)
+
+    origins = {task: _origin(task, results) for task in runs.y}
+    targets = [task for task in runs.y if origins[task] in found.targets]
+    if wanted_tasks and not (targets := [task for task in targets if names.key(task) in wanted_tasks]):
+        raise InputError(f"{sheet.source} has no task {wanted_tasks[0]!r}. {hint(wanted_tasks[0], runs.y.columns)}")
+    unlabelled = runs.y[targets].isna().all(axis=1)
+    related = [task for task in runs.y.columns.drop(targets) if runs.y[task][unlabelled].nunique() >= LEAST_RELATED]
+    runs = runs._replace(y=runs.y[targets + related])
+    space = replace(space, targets={task: results[origins[task]] for task in runs.y})
+    used = {origins[task]: results[origins[task]] for task in runs.y}
+    if sheet.header_row > 1:
+        remarks.insert(0, f"The header is row {sheet.header_row}.")
+    return Training(sheet.source, space, runs, targets, written, sheet, remarks, found.doubts, used)
 
 
-def _describe_field(space: Space, name: str, legend: Legend) -> str:
-    columns = [space.columns[j] for j in space.fields[name]]
-    first, last = (legend.headers.get(column.name, column.name) for column in (columns[0], columns[-1]))
-    count, kind = len(space.choices[name]), "number" if columns[0].numeric else "name"
-    gated = ", up to the depth" if columns[0].gate else ""
-    return f"{first if first == last else f'{first} to {last}'} ({count} {kind}{'s' * (count != 1)}{gated})"
+def _origin(task: str, columns: Iterable[str]) -> str:
+    """The column that holds a task's results: `accuracy` for `accuracy_cifar10`. Failing any, the name itself."""
+    found = (name for name in columns if f"{names.key(task)}_".startswith(f"{names.key(name)}_"))
+    return max(found, key=len, default=task)
+
+
+def _from_challenge(path: Table, said: Options, declared: Space | None) -> Training:
+    X, y = challenge.read_training(path)
+    ranked = dict.fromkeys(y.columns, Target(minimize=True, ranks=True))
+    targets = spaces.choose_tasks(str(path), ranked, said) or list(y.columns)
+    space = Space.learn(X) if declared is None else declared.including(X)
+    space = replace(space, targets={task: ranked[task] for task in targets})
+    runs = Runs.of(space.values(X), y[targets])
+    sheet = Sheet(str(path), X.join(-y[targets]))
+    return Training(str(path), space, runs, targets, sheet, sheet, results=space.targets)
+
+
+def _split_task_names(sheet: Sheet, said: Options, space: Space | None) -> tuple[Options, list[str]]:
+    """With a task column, the target `accuracy_cifar10` is the column `accuracy` on the rows of one task."""
+    if not (said.task or (space and space.task)):
+        return said, []
+    columns = [*map(str, space.targets if space else ()), *sheet.cells.columns]
+
+    def column(name: str) -> str:
+        return name if sheet.get(name) else _origin(name, columns)
+
+    given = {role: list(map(column, said.names(role))) for role in ("target", "minimize", "maximize")}
+    wanted = [names.key(name) for name in said.names(*given) if column(name) != name]
+    return replace(said, **given), wanted

@@ -2,17 +2,21 @@
 
 import csv
 import io
+import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 
 from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
 from perfhd.io.cells import FORMULA_STARTS
 from perfhd.io.formats import TABLE_SUFFIXES, suffix
+from perfhd.space import nesting
 
 EXCEL_ROWS = 1_048_575
 
@@ -20,6 +24,8 @@ EXCEL_ROWS = 1_048_575
 def check_output(path: StrPath, *inputs: object, suffixes: tuple[str, ...] | None = TABLE_SUFFIXES) -> None:
     """Refuse, before any work is done, a place that the result cannot or must not go to."""
     path = Path(path)
+    if path.is_symlink() and Path(os.path.realpath(path)).is_symlink():
+        raise InputError(f"{path} is a loop of links. Remove it, or choose another name for the output.")
     files = [Path(file) for file in inputs if isinstance(file, str | Path)]
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         raise InputError(f"{path} is also an input, and would be overwritten. Choose another name for the output.")
@@ -30,18 +36,74 @@ def check_output(path: StrPath, *inputs: object, suffixes: tuple[str, ...] | Non
 
 
 def write_table(path: StrPath, table: pd.DataFrame) -> None:
-    """Write CSV, TSV, Excel or Parquet, by extension, without the index."""
+    """Write CSV, TSV, Excel, Parquet or JSON Lines, by extension, without the index.
+
+    In a study's answer, `attrs` say in which columns None is a choice, and which dictionaries were written as JSON.
+    """
     check_output(path)
     if suffix(path) == ".xlsx" and len(table) > EXCEL_ROWS:
         raise InputError(f"{path} cannot hold {len(table):,} rows; Excel's limit is {EXCEL_ROWS:,}. Write a .csv.")
     with atomic(path) as scratch:
-        if suffix(path) == ".xlsx":
-            _write_excel(scratch, table)
+        if suffix(path) == ".jsonl":
+            _write_lines(scratch, table)
         elif suffix(path) == ".parquet":
-            mixed = table.select_dtypes(object, exclude="string")
-            table.astype(dict.fromkeys(mixed, "string")).to_parquet(scratch, index=False)
+            _write_parquet(scratch, table)
+        elif suffix(path) == ".xlsx":
+            _write_excel(scratch, _spelt_out(table))
         else:
-            _write_text(scratch, table, "\t" if suffix(path) == ".tsv" else ",")
+            _write_text(scratch, _spelt_out(table), "\t" if suffix(path) == ".tsv" else ",")
+
+
+def _objects(table: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in table.dtypes.items() if dtype == np.dtype(object)]
+
+
+def _spelt_out(table: pd.DataFrame) -> pd.DataFrame:
+    """Lists, dictionaries, switches and a chosen None as the text that Python or JSON would read back."""
+
+    def text(name: str, cell: object) -> object:
+        if isinstance(cell := cell.tolist() if isinstance(cell, np.ndarray) else cell, list | tuple | dict):
+            return json.dumps(cell, default=str) if name in table.attrs.get("json", ()) else repr(cell)
+        return "None" if cell is None and name in table.attrs.get("none", ()) else cell
+
+    spelt = table.copy(deep=False)
+    for name in _objects(table):
+        if pd.api.types.infer_dtype(table[name], skipna=False) != "string":
+            spelt[name] = np.fromiter((text(name, cell) for cell in table[name]), object, len(table))
+    return spelt
+
+
+def _write_lines(path: Path, table: pd.DataFrame) -> None:
+    """An absent layer has no key, unless no row has one. Text that holds a list or dictionary is written as one."""
+    nests = [name for name in _objects(table) if nesting.notation(table[name])]
+    unfilled = {name: None for name, cells in table.items() if cells.isna().all()}
+    with path.open("w", encoding="utf-8") as file:
+        for cells in table.itertuples(index=False, name=None):
+            row = {
+                name: cell
+                for name, cell in zip(table.columns, cells, strict=True)
+                if cell is None or not nesting.is_blank(cell)
+            }
+            row |= {name: nesting.parse(row[name]) for name in nests if name in row}
+            print(json.dumps(row | unfilled, ensure_ascii=False, default=_plain), file=file)
+
+
+def _plain(cell: object) -> object:
+    return cell.tolist() if isinstance(cell, np.generic | np.ndarray) else str(cell)
+
+
+def _write_parquet(path: Path, table: pd.DataFrame) -> None:
+    """A column that mixes types has to be text."""
+    mixed = []
+    for name in _objects(table):
+        try:
+            pa.array(table[name], from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            mixed.append(name)
+    stored = table.copy(deep=False)
+    stored[mixed] = _spelt_out(table[mixed]).astype("string")
+    stored.attrs = {}
+    stored.to_parquet(path, index=False)
 
 
 def _write_text(path: Path, table: pd.DataFrame, separator: str) -> None:
@@ -49,10 +111,13 @@ def _write_text(path: Path, table: pd.DataFrame, separator: str) -> None:
     columns, plain = [], True
     for _, cells in table.items():
         codes, found = pd.factorize(cells)
-        if not pd.api.types.is_numeric_dtype(cells):
+        if pd.api.types.is_bool_dtype(cells) or not pd.api.types.is_numeric_dtype(cells):
             found = _defused(pd.Series(found, dtype="string[pyarrow]"))
             plain &= not found.str.contains(f'["\r\n{separator}]').any()
-        columns.append(pa.array(found).cast(pa.string()).take(pa.array(codes, mask=codes < 0)))
+        text = pa.array(found).cast(pa.string())
+        if pd.api.types.is_float_dtype(cells):  # Arrow writes 1.0 as 1, which training code would take for an int
+            text = pyarrow.compute.replace_substring_regex(text, r"^(-?\d+)$", r"\1.0")
+        columns.append(text.take(pa.array(codes, mask=codes < 0)))
     header = io.StringIO()
     csv.writer(header, delimiter=separator).writerow(_defused(pd.Series(table.columns, dtype="string[pyarrow]")))
     quoting = "none" if plain else "needed"  # to Arrow, all text needs quotes

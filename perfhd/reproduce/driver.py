@@ -20,7 +20,9 @@ _PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 
 
-def reproduce(names: list[str], profile: str = "quick", out: Path | None = None, overwrite: bool = False) -> list[Path]:
+def reproduce(
+    names: list[str], profile: str = "quick", out: Path | None = None, overwrite: bool = False, device: str = "auto"
+) -> list[Path]:
     """Run the named notebooks, or all, into `out`'s notebooks/, figures/ and html/. Returns the executed notebooks.
 
     Only `overwrite` lets a quick run replace a full one, or any run replace a notebook that was edited there.

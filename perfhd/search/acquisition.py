@@ -1,13 +1,15 @@
 """Which architectures are worth training next, according to BayesHD's posterior."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from perfhd.errors import check_choice, check_count
+from perfhd.core import progress
+from perfhd.errors import check_choice
 from perfhd.search.pareto import spread
+from perfhd.space import Encoded
 
 if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
@@ -15,13 +17,20 @@ if TYPE_CHECKING:
 GOALS = ("best", "ranking")
 MAX_BATCH = 1_000
 MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
+N_LEADERS = 5  # trained architectures near which evolution starts
 SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and as many of the rest
 
 
-def expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
-    """E[max(f − best, 0)] = σ (z Φ(z) + φ(z)), where z = (μ − best)/σ."""
+def log_expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
+    """The log of E[max(f − best, 0)] = σ (z Φ(z) + φ(z)), where z = (μ − best)/σ.
+
+    Far below the best, the improvement itself would underflow and leave such architectures in no order.
+    """
     z = (mean - best) / std
-    return std * (z * special.ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+    near, far = np.maximum(z, -20), np.minimum(z, -20)
+    log_density = -(near**2) / 2 - np.log(2 * np.pi) / 2
+    log_gain = np.log(near * special.ndtr(near) + np.exp(log_density))
+    return np.log(std) + log_gain - 2 * np.log(far / -20)  # it goes on falling, though slowly
 
 
 def information(std: np.ndarray, noise: float) -> np.ndarray:
@@ -30,47 +39,57 @@ def information(std: np.ndarray, noise: float) -> np.ndarray:
 
 
 class Acquisition:
-    """The worth of training an architecture, towards finding the `best` for one task or learning its `ranking`."""
+    """The value of training an architecture, towards finding the `best` for one task or learning its `ranking`."""
 
-    def __init__(self, model: "BayesHD", task: Any, goal: str = "best") -> None:
+    def __init__(self, model: "BayesHD", task: Hashable, goal: str = "best") -> None:
         check_choice("goal", goal, GOALS)
         self.model, self.task, self.goal = model, task, goal
         self.column = model.tasks_.index(task)
-        self.noise = float(np.ravel(model.noise_)[self.column])
-        self.best = float(self._posterior(model.space_.frame(model.seen_))[0].max())
+        self.noise = float(model.noise_[self.column])
+        has_result = np.isfinite(model.y_[:, model.learnt_tasks_.index(task)])
+        trained = Encoded(model.seen_[has_result], model.descriptors_[has_result])
+        means = model.predict(trained).reshape(len(trained.values), -1)[:, self.column]
+        self.best, self.leaders = float(means.max()), trained.values[np.argsort(-means)[:N_LEADERS]]
 
-    def __call__(self, X: pd.DataFrame) -> np.ndarray:
-        """Each row's worth, were it the only one trained."""
-        return self._worth(*self._posterior(X), self.best)
+    def __call__(self, X: Encoded) -> np.ndarray:
+        """The log of each row's value, were it the only one trained."""
+        return self._value(*self._posterior(X), self.best)
 
-    def batch(self, X: pd.DataFrame, count: int) -> np.ndarray:
+    def batch(self, X: Encoded, count: int, log_weights: np.ndarray, n_pending: int = 0) -> np.ndarray:
         """The numbers of `count` rows of X to train together, the most valuable first.
+
+        log_weights: of a factor on each row's value. n_pending: the first so many rows are in training already.
 
         Each pick is taken to come out as predicted. That leaves the means alone and narrows the variance of whatever
         resembles it, so that the next pick goes elsewhere.
         """
-        check_count("count", count)
         mean, std = self._posterior(X)
-        order = np.argsort(-self._worth(mean, std, self.best), kind="stable")
-        rows = np.concatenate([order[:SHORTLIST], spread(order[SHORTLIST:], SHORTLIST)])  # the first may all be alike
-        X, mean, variance, best = X.iloc[rows], mean[rows], std[rows] ** 2, self.best
+        order = n_pending + np.argsort(-(log_weights + self._value(mean, std, self.best))[n_pending:], kind="stable")
+        if count == 1 and not n_pending:
+            return order[:1]
+        # The most promising may all be alike, so some of the rest stay too.
+        rows = np.concatenate([np.arange(n_pending), order[:SHORTLIST], spread(order[SHORTLIST:], SHORTLIST)])
+        X, mean, variance, log_weights, best = X.take(rows), mean[rows], std[rows] ** 2, log_weights[rows], self.best
         # Near-copies of a pick have nothing to add to a search, however noisy its result, but do add information.
         noise = self.noise if self.goal == "ranking" else 1e-6
-        factors = np.empty((0, len(rows)))  # of the picks' covariance, as in a Cholesky decomposition
+        n_picks = min(n_pending + count, len(rows))
+        factors = np.zeros((n_picks, len(rows)))  # of the picks' covariance, as in a Cholesky decomposition
+        covariance_with = self.model.covariance_among(X, self.task)
         picks: list[int] = []
-        while True:
-            worth = self._worth(mean, np.sqrt(np.maximum(variance, 1e-12)), best)
-            worth[picks] = -np.inf
-            picks.append(pick := int(worth.argmax()))
-            if len(picks) == min(count, len(rows)):
-                return rows[picks]
-            covariance = self.model.covariance(X, X.iloc[[pick]], self.task)[:, 0] - factors[:, pick] @ factors
-            factors = np.vstack([factors, covariance / np.sqrt(max(variance[pick], 0) + noise)])
-            variance, best = variance - factors[-1] ** 2, max(best, mean[pick] + MARGIN)
+        for step in progress.track(range(n_picks), "Choosing"):
+            value = log_weights + self._value(mean, np.sqrt(np.maximum(variance, 1e-12)), best)
+            value[picks] = -np.inf
+            picks.append(pick := step if step < n_pending else int(value.argmax()))
+            covariance = covariance_with(pick) - factors[:step, pick] @ factors[:step]
+            factors[step] = covariance / np.sqrt(max(variance[pick], covariance[pick], 0) + noise)
+            variance, best = variance - factors[step] ** 2, max(best, mean[pick] + MARGIN)
+        return rows[picks[n_pending:]]
 
-    def _posterior(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        mean, std = (part.reshape(len(X), -1) for part in self.model.predict(X, return_std=True, noise=False))
+    def _posterior(self, X: Encoded) -> tuple[np.ndarray, np.ndarray]:
+        mean, std = (part.reshape(len(X.values), -1) for part in self.model.predict(X, return_std=True, noise=False))
         return mean[:, self.column], np.maximum(std[:, self.column], 1e-6)
 
-    def _worth(self, mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
-        return expected_improvement(mean, std, best) if self.goal == "best" else information(std, self.noise)
+    def _value(self, mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
+        if self.goal == "ranking":
+            return np.log(information(std, self.noise))
+        return log_expected_improvement(mean, std, best)

@@ -1,130 +1,164 @@
-"""The valid architectures of a space, as far as the trained ones show them."""
+"""Listing, drawing and mutating the valid architectures of a space."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from perfhd.errors import InputError
-from perfhd.space import Space
+from perfhd.errors import InputError, listing
+from perfhd.space import Encoded, Space, features, names
+from perfhd.space.cells import CUTS
+from perfhd.space.rules import Rule
 
-TIE_EVIDENCE = 20  # rows in which two columns must agree before they count as one choice
-
-
-@dataclass(frozen=True)
-class Absence:
-    """A column is blank when an earlier one, `source`, holds one of the values in `when`."""
-
-    source: int
-    when: np.ndarray
-    only_then: bool
+MOST_LISTED = 200_000  # a space of up to so many is searched exhaustively
+MOST_STEPS = 1_000  # a range of more numbers than this is never listed
+ROUNDS = 30  # of redrawing the columns of broken rules
+REDRAW = np.inf  # marks a cell that is to be drawn anew
+NUDGES = (0.02, 0.07, 0.2)  # how far a mutation moves along a range, as shares of it
 
 
 class Domain:
-    """Each column takes a value that it showed in training, and is blank only where training's rows would be.
+    """Architectures are the space's values, filled in column by column. Known columns stay blank."""
 
-    Architectures are a space's values, filled in column by column: what a column allows depends only on earlier ones.
-    """
+    def __init__(self, space: Space, most_listed: int = MOST_LISTED) -> None:
+        self.space, self.most_listed = space, most_listed
+        self.order = [j for j in space.filling_order if not space.columns[j].known]
+        self.options = {j: self._options(j) for j in self.order}
+        self.definitions = {space.index[rule.defines]: rule for rule in space.parsed_rules if rule.defines}
 
-    def __init__(self, space: Space, seen: np.ndarray | None = None) -> None:
-        self.space = space
-        columns = space.columns
-        gates = {column.gate for column in columns}
-        self.order = sorted(
-            range(len(columns)), key=lambda j: (columns[j].name not in gates, columns[j].position, columns[j].optional)
-        )
-        self.options = [np.unique([*space.options(j), np.nan]) for j in range(len(columns))]
-        self.absences: dict[int, Absence] = {}
-        self.ties: dict[int, int] = {}
-        self.free: set[int] = set()  # columns in which a blank is a choice like any other
-        if seen is not None:
-            for step, j in enumerate(self.order):
-                self._learn(j, self.order[:step], seen)
-        elif any(column.optional for column in columns):
-            raise InputError(
-                "This model does not record which layers may be absent together, so its space cannot be searched. "
-                "Give candidates, or save the model with `perfhd fit`."
-            )
-
-    def allowed(self, j: int, values: np.ndarray) -> np.ndarray:
-        """Which of column j's options each architecture may take, (n_archs, n_options). The last option is a blank."""
-        column, options = self.space.columns[j], self.options[j]
-        absent = np.full(len(values), len(options) == 1)
-        if column.gate is not None:
-            absent |= values[:, self.space.names.index(column.gate)] < column.layer
-        if j in self.absences:
-            absent |= _among(values[:, self.absences[j].source], self.absences[j].when)
-        allowed = np.repeat(~absent[:, None], len(options), axis=1)
-        if j in self.ties:
-            same = values[:, [self.ties[j]]] == options
-            allowed &= same | ~same.any(axis=1, keepdims=True)
-        allowed[:, -1] = absent | (j in self.free)
-        return allowed
-
-    def enumerate(self, limit: int) -> np.ndarray | None:
-        """Every valid architecture once, or None if there are more than `limit`."""
-        values = np.full((1, len(self.options)), np.nan)
+    @cached_property
+    def listed(self) -> Encoded | None:
+        """Every different valid architecture once, or None if there are too many."""
+        values = np.full((1, len(self.space.columns)), np.nan)
+        filled: set[str] = set()
         for j in self.order:
-            rows, picks = np.nonzero(self.allowed(j, values))
-            if len(rows) > limit:
+            name, options = self.space.names[j], self.options[j]
+            if self._is_defined(j, filled):
+                values[:, j] = np.where(self.space.exists(j, values), self._defined(j, values), np.nan)
+                values = values[self.space.allows(j, values[:, j]) | ~self.space.exists(j, values)]
+            elif options is None or self._copies(values, j, options).sum() > self.most_listed:
                 return None
-            values = values[rows]
-            values[:, j] = self.options[j][picks]
-        return values
+            else:
+                values = self._branch(values, j, options)
+            filled.add(name)
+            for rule in self.space.parsed_rules:
+                if name in rule.names and filled.issuperset(rule.names):
+                    values = values[self._keeps(rule, values)]
+        values = self._without_idle(values[self.space.lawful(values)])
+        values = values[np.sort(np.unique(self.space.keys(values), return_index=True)[1])]
+        return self.describe(self._some(values))
 
-    def repair(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Redraw, in place, every cell that the cells before it do not allow."""
-        for j in self.order:
-            allowed, options, cells = self.allowed(j, values), self.options[j], values[:, [j]]
-            wrong = ~(allowed & ((cells == options) | (np.isnan(cells) & np.isnan(options)))).any(axis=1)
-            values[wrong, j] = options[(allowed[wrong] * (1 + rng.random((wrong.sum(), len(options))))).argmax(axis=1)]
-        return values
+    @cached_property
+    def listed_keys(self) -> np.ndarray:
+        """The keys of `listed`."""
+        assert self.listed is not None
+        return self.space.keys(self.listed.values)
+
+    def describe(self, values: np.ndarray) -> Encoded:
+        """The architectures with their cells' descriptors, so that those are worked out once."""
+        return Encoded(values, features.of_cells(self.space, values))
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """n valid architectures, each choice uniform. Some may be equal."""
-        return self.repair(np.full((n, len(self.options)), np.inf), rng)
+        """Up to n valid architectures, at least one, each choice uniform. Some may be equal."""
+        found: list[np.ndarray] = []
+        while sum(map(len, found)) < n and len(found) < 10:
+            found.append(self.repair(np.full((max(n, 100), len(self.space.columns)), REDRAW), rng))
+        return self._some(np.vstack(found)[:n])
 
     def offspring(self, parents: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-        """n valid architectures near the parents. Changing several choices at once can trade one cost for another."""
-        first, second = parents[rng.integers(len(parents), size=(2, n))]
+        """Up to n valid architectures near the parents. Changing several choices can trade one cost for another."""
+        first, second = (parents[rng.integers(len(parents), size=n)] for _ in range(2))
         children = np.where(rng.random(first.shape) < rng.choice([0, 0.5], (n, 1)), second, first)
-        changed = rng.random(first.shape) < rng.choice([1, 2, 4], (n, 1)) / first.shape[1]
-        return self.repair(np.where(changed, np.inf, children), rng)
+        changed = rng.random(first.shape) < rng.choice([1, 2, 4], (n, 1)) / len(self.order)
+        mutated = np.full(first.shape, REDRAW)
+        for j in self.order:
+            if span := self.space.columns[j].range:
+                nudged = span.share(children[:, j]) + rng.normal(size=n) * rng.choice(NUDGES, n)
+                mutated[:, j] = np.where(rng.random(n) < 0.8, span.at(nudged.clip(0, 1)), REDRAW)
+        return self.repair(np.where(changed, mutated, children), rng)
 
-    def _learn(self, j: int, earlier: list[int], seen: np.ndarray) -> None:
-        columns = self.space.columns
-        column, blank = columns[j], np.isnan(seen[:, j])
-        siblings = [i for i in earlier if columns[i].field == column.field]
-        for i in siblings[:1]:
-            both = ~blank & ~np.isnan(seen[:, i])
-            if both.sum() >= TIE_EVIDENCE and len(column.choices) > 1 and (seen[both, i] == seen[both, j]).all():
-                self.ties[j] = i
-        if not column.optional:
-            return
-        if column.gate is not None:
-            seen = seen[seen[:, self.space.names.index(column.gate)] >= column.layer]
-            blank = np.isnan(seen[:, j])
-        # One blank alone is a gap in the records, unless it is how this table ends its shorter networks.
-        if blank.sum() < 2 and (column.gate is not None or not column.position):
-            return
-        related = [i for i in earlier if columns[i].position in ((), column.position, column.position[:-1])]
-        if absence := _find_absence(seen, blank, related[::-1], siblings[-1:]):
-            self.absences[j] = absence
-        if not (absence and absence.only_then):
-            self.free.add(j)
+    def repair(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Redraw whatever is not allowed, and give the architectures that end up valid."""
+        values[:, [j for j in range(values.shape[1]) if j not in self.options]] = np.nan
+        rows = np.arange(len(values))
+        for _ in range(ROUNDS):
+            part = self._fill(values[rows], rng)
+            values[rows] = part
+            broken = np.zeros(part.shape, dtype=bool)
+            for rule in self.space.parsed_rules:
+                columns = np.array([self.space.index[name] for name in rule.names], dtype=int)
+                broken[np.ix_(~self._keeps(rule, part), columns)] = True
+            values[rows] = np.where(broken, REDRAW, part)
+            if not len(rows := rows[broken.any(axis=1)]):
+                break
+        values = np.delete(values, rows, axis=0)
+        return self._without_idle(values[self.space.lawful(values)])
 
+    def _options(self, j: int) -> np.ndarray | None:
+        """All that column j may hold where it exists, or None for a range that is too fine to list."""
+        span, options = self.space.columns[j].range, self.space.options(j)
+        if span:
+            if not span.step or span.high - span.low > MOST_STEPS * span.step:
+                return None
+            options = np.unique(span._replace(log=False).at(np.linspace(0, 1, 2 * MOST_STEPS + 1)))
+        return np.append(options, np.nan) if self.space.may_omit(j) else options
 
-def _find_absence(seen: np.ndarray, blank: np.ndarray, related: list[int], previous: list[int]) -> Absence | None:
-    """A column that decides the blanks (a skipped layer has no kernel), or else a layer that this one needs."""
-    for i in related:
-        when = np.unique(seen[blank, i])
-        few_values = np.isnan(when).all() or 4 * len(np.unique(seen[:, i])) <= len(seen)
-        if few_values and not _among(seen[~blank, i], when).any():
-            return Absence(i, when, only_then=True)
-    for i in previous:
-        if (gone := np.isnan(seen[:, i])).any() and blank[gone].all():
-            return Absence(i, np.array([np.nan]), only_then=False)
-    return None
+    def _copies(self, values: np.ndarray, j: int, options: np.ndarray) -> np.ndarray:
+        return np.where(self.space.exists(j, values), len(options), 1)
 
+    def _branch(self, values: np.ndarray, j: int, options: np.ndarray) -> np.ndarray:
+        """A copy of each architecture for each option of column j."""
+        exists, copies = self.space.exists(j, values), self._copies(values, j, options)
+        values = values.repeat(copies, axis=0)
+        values[exists.repeat(copies), j] = np.tile(options, exists.sum())
+        return values
 
-def _among(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.isin(cells, values) | (np.isnan(cells) & np.isnan(values).any())
+    def _fill(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        filled: set[str] = set()
+        for j in self.order:
+            if self._is_defined(j, filled):
+                values[:, j] = self._defined(j, values)
+            wrong = ~self.space.allows(j, values[:, j])
+            values[wrong, j] = self._draw(j, int(wrong.sum()), rng)
+            values[~self.space.exists(j, values), j] = np.nan
+            filled.add(self.space.names[j])
+        for cell, genes in self.space.genes.items():
+            free = np.array([len(self.space.options(j)) > 1 for j in genes])
+            values[:, genes] = cell.repair(values[:, genes], free, rng)
+        return values
+
+    def _draw(self, j: int, n: int, rng: np.random.Generator) -> np.ndarray:
+        span, options = self.space.columns[j].range, self.options[j]
+        if span is None or (options is not None and not span.log):
+            assert options is not None
+            return rng.choice(options, n)
+        return np.where(self.space.may_omit(j) & (rng.random(n) < 0.2), np.nan, span.at(rng.random(n)))
+
+    def _is_defined(self, j: int, filled: set[str]) -> bool:
+        """Whether a rule such as `ffn == 4 * width` gives column j from columns that are always there."""
+        if j not in self.definitions or not self.space.columns[j].numeric:
+            return False
+        others = [self.space.columns[self.space.index[name]] for name in self.definitions[j].names[1:]]
+        return all(it.name in filled and it.numeric and not (it.depth or it.can_be_blank) for it in others)
+
+    def _defined(self, j: int, values: np.ndarray) -> np.ndarray:
+        rule = self.definitions[j]
+        return np.broadcast_to(rule.definition(self.space.operands(rule, values)), len(values)).round(12)
+
+    def _keeps(self, rule: Rule, values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(rule(self.space.operands(rule, values)), len(values))
+
+    def _without_idle(self, values: np.ndarray) -> np.ndarray:
+        """Cut the operations that lead nowhere, where the space has a way to say so."""
+        tidy = values.copy()
+        for cell, genes in self.space.genes.items():
+            cuts = [i for i, operation in enumerate(self.space.operations(cell)) if names.key(operation) in CUTS]
+            cut = np.array([cuts[0] if cuts else np.nan])
+            idle = cell.idle(self.space.cut_genes(cell, values)) & [self.space.allows(j, cut)[0] for j in genes]
+            tidy[:, genes] = np.where(idle, cut, values[:, genes])
+        return np.where(self.space.lawful(tidy)[:, None], tidy, values) if self.space.rules else tidy
+
+    def _some(self, values: np.ndarray) -> np.ndarray:
+        if not len(values):
+            demands = f"keeps the rules {listing(self.space.rules)}" if self.space.rules else "has a connected cell"
+            raise InputError(f"No architecture of the space could be found that {demands}. Loosen the space.")
+        return values

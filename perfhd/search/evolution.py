@@ -1,62 +1,91 @@
 """Finding the good architectures of a space that is too large to list, by evolution."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from perfhd.core import progress
 from perfhd.search.domain import Domain
 from perfhd.search.pareto import pareto_front, spread
+from perfhd.space import Encoded
 
-GENERATION = 1_500
 N_PARENTS = 40
-MAX_GENERATIONS = 40
-PATIENCE = 6  # generations that bring no new parent
+MOST_ON_A_FRONT = 1_500
 
-Measure = Callable[[np.ndarray], np.ndarray]
+Measure = Callable[[Encoded], np.ndarray]
 
 
-def explore(domain: Domain, gains: Measure, excess: Measure, *, keep: int = 1, random_state: int = 0) -> np.ndarray:
+class Effort(NamedTuple):
+    """How hard to look."""
+
+    generation: int = 1_500
+    most_generations: int = 40
+    patience: int = 6  # generations that bring no new parent
+    keep: int = 1  # how many of the best are wanted
+
+
+def explore(
+    domain: Domain,
+    gains: Measure,
+    violation: Measure | None,
+    effort: Effort,
+    rng: np.random.Generator,
+    seeds: np.ndarray | None = None,
+) -> Encoded:
     """Distinct valid architectures, among them the best found within the budget, or else the nearest to it.
 
-    gains: values to (n_archs, n_objectives), higher is better. With several, the best are the Pareto front.
-    excess: values to (n_archs,), 0 within the budget.
-    keep: how many of the best are wanted.
+    gains: (n_archs, n_objectives), higher is better. With several, the best are the Pareto front.
+    violation: (n_archs,), 0 within the budget. seeds: promising architectures to start near.
     """
-    rng = np.random.default_rng(random_state)
-    start = domain.sample(2 * max(GENERATION, keep), rng)
-    # A tight budget may admit no random architecture, so first evolve towards it.
-    for nearest, _ in _evolve(domain, start, lambda values: -excess(values)[:, None], None, N_PARENTS, rng):
-        if excess(nearest[:1])[0] == 0:
-            generations = _evolve(domain, np.vstack([start, nearest]), gains, excess, max(N_PARENTS, keep), rng)
-            return np.vstack([children for _, children in generations])
-    return nearest
+    if domain.listed is not None:
+        return domain.listed
+    size = max(effort.generation, effort.keep)
+    start = domain.sample(2 * size, rng)
+    if seeds is not None and len(seeds):
+        start = np.vstack([start, domain.offspring(seeds.copy(), size, rng)])
+    if violation is not None:
+        # A tight budget may admit no random architecture, so first evolve towards it.
+        for nearest, _ in _evolve(domain, start, lambda X: -violation(X)[:, None], None, Effort(), rng):
+            if violation(domain.describe(nearest[:1]))[0] == 0:
+                break
+        else:
+            return domain.describe(nearest)
+        start = np.vstack([start, nearest])
+    generations = [children for _, children in _evolve(domain, start, gains, violation, effort, rng)]
+    return Encoded.joined(generations)
 
 
 def _evolve(
-    domain: Domain, children: np.ndarray, gains: Measure, excess: Measure | None, keep: int, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    domain: Domain,
+    values: np.ndarray,
+    gains: Measure,
+    violation: Measure | None,
+    effort: Effort,
+    rng: np.random.Generator,
+) -> Iterator[tuple[np.ndarray, Encoded]]:
     """Yield each generation's parents and its new architectures. Those over the budget are never scored."""
-    visited: set[bytes] = set()
-    parents, scores, stale = children[:0], None, 0
-    for _ in range(MAX_GENERATIONS):
-        unvisited = {name: row for row, values in enumerate(children) if (name := values.tobytes()) not in visited}
-        visited.update(unvisited)
-        children = children[list(unvisited.values())]
-        if excess is not None and len(children):
-            children = children[excess(children) == 0]
+    visited = np.empty(0, dtype=np.uint64)
+    parents, scores, stale = values[:0], None, 0
+    for _ in progress.track(range(effort.most_generations), "Evolving"):
+        keys, rows = np.unique(domain.space.keys(values), return_index=True)
+        new = ~np.isin(keys, visited)
+        visited, children = np.append(visited, keys[new]), domain.describe(values[np.sort(rows[new])])
+        if violation is not None and new.any():
+            children = children.take(violation(children) == 0)
         stale += 1
-        if len(children):
+        if len(children.values):
             scores = gains(children) if scores is None else np.vstack([scores, gains(children)])
-            chosen = _fittest(scores, keep)
+            chosen = _fittest(scores, max(N_PARENTS, effort.keep))
             stale = 0 if chosen.max() >= len(parents) else stale
-            parents, scores = np.vstack([parents, children])[chosen], scores[chosen]
+            parents, scores = np.vstack([parents, children.values])[chosen], scores[chosen]
         yield parents, children
-        if stale == PATIENCE:
+        if stale == effort.patience:
             return
-        children = domain.offspring(parents, max(GENERATION, keep), rng)
+        values = domain.offspring(parents, max(effort.generation, effort.keep), rng)
 
 
 def _fittest(scores: np.ndarray, keep: int) -> np.ndarray:
     if scores.shape[1] == 1:
         return np.argsort(-scores[:, 0], kind="stable")[:keep]
-    return spread(pareto_front(scores), GENERATION)
+    return spread(pareto_front(scores), MOST_ON_A_FRONT)

@@ -1,23 +1,21 @@
-"""Searches replayed on a benchmark whose every result is known, counting the trainings that each would have cost."""
+"""Searches replayed on a benchmark whose results are all known, counting the trainings that each would have cost."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from perfhd.bayes import BayesHD
 from perfhd.core import cache as caching
 from perfhd.core.files import StrPath
 from perfhd.errors import InputError, check_choice
-from perfhd.ranks import has_order
-from perfhd.search.acquisition import Acquisition
+from perfhd.search import strategies as ways
+from perfhd.search.trainer import Trainer
+from perfhd.space import Space, SpaceSource
 
-# The share of its population that enters each tournament: 3 in 10 as is usual, or all, which finds the best sooner.
-TOURNAMENTS = {"regularised evolution": 0.3, "greedy evolution": 1.0}
-STRATEGIES = ("suggest", *TOURNAMENTS, "random search")
+STRATEGIES = ("suggest", "regularised evolution", "greedy evolution", "random search")
+WITH_OPTUNA = ("suggest", "Optuna GP", "Optuna TPE", *STRATEGIES[1:])  # these need the extra `optuna`
 
 
 def replay(
@@ -25,6 +23,7 @@ def replay(
     y: pd.Series,
     seeds: Iterable[int] = range(20),
     *,
+    space: SpaceSource | None = None,
     strategies: Iterable[str] = STRATEGIES,
     n_start: int = 10,
     batch: int = 1,
@@ -35,57 +34,49 @@ def replay(
 ) -> pd.DataFrame:
     """A row per strategy and seed: the `trainings` up to the first architecture in the best `top_share` of y.
 
-    X lists each architecture once. All strategies begin with the same `n_start` random ones, which count.
-    `suggest` refits after every `batch` and gives up after `limit` trainings, which is recorded as infinity.
+    Every strategy starts from nothing, with its default settings, and is given the space but not the list X.
+    Evolution's population is `n_start`, and `suggest` is asked for `batch` at a time. A repeat costs no training.
+    Those that fit a model give up after `limit` trainings, which is recorded as infinity.
     """
     if not 2 <= n_start <= len(X) or y.isna().any():
         raise InputError("A replay needs a result for every architecture, and 2 or more of them to start from.")
+    trainer = Trainer(Space.covering(X, space), X, y.to_numpy(dtype=float), top_share)
     runs = pd.MultiIndex.from_product([strategies, seeds], names=["strategy", "seed"])
     counts = Parallel(n_jobs=n_jobs)(
-        delayed(caching.call)(cache, _trainings, X, y, strategy, seed, n_start, batch, top_share, limit)
+        delayed(caching.call)(cache, _trainings, trainer, strategy, seed, n_start, batch, limit)
         for strategy, seed in runs
     )
     return runs.to_frame(index=False).assign(trainings=counts)
 
 
-def _trainings(
-    X: pd.DataFrame, y: pd.Series, strategy: str, seed: int, n_start: int, batch: int, top_share: float, limit: int
-) -> float:
-    check_choice("strategy", strategy, STRATEGIES)
-    rng, results = np.random.default_rng(seed), y.to_numpy()
-    good_enough = np.sort(results)[-max(1, round(top_share * len(y)))]
-    shuffled = rng.permutation(len(X)).tolist()
-    start = shuffled[:n_start]
-    rows: Iterable[int] = shuffled
-    if strategy == "suggest":
-        rows = islice(chain(start, _suggestions(X, y, shuffled, n_start, batch)), limit)
-    elif strategy in TOURNAMENTS:
-        rows = chain(start, _evolution(X, results, start, max(1, round(TOURNAMENTS[strategy] * n_start)), rng))
-    return next((count for count, row in enumerate(rows, 1) if results[row] >= good_enough), np.inf)
+def medians(runs: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+    """Each strategy's `median` trainings, with an interval from `low` to `high` that assumes no distribution."""
+    from scipy import stats
+
+    def summary(counts: pd.Series) -> dict[str, float]:
+        in_order = np.sort(counts)
+        outside = max(int(stats.binom.ppf((1 - level) / 2, len(counts), 0.5)) - 1, 0)
+        return {"median": np.median(in_order), "low": in_order[outside], "high": in_order[-1 - outside]}
+
+    by_strategy = runs.groupby("strategy", sort=False)["trainings"]
+    return pd.DataFrame({name: summary(counts) for name, counts in by_strategy}).T.rename_axis("strategy")
 
 
-def _suggestions(X: pd.DataFrame, y: pd.Series, shuffled: list[int], n_start: int, batch: int) -> Iterator[int]:
-    trained = shuffled[:n_start]
-    while len(unseen := np.setdiff1d(shuffled, trained)):
-        if has_order(y.iloc[trained]):
-            model = BayesHD().fit(X.iloc[trained], y.iloc[trained])
-            picks = unseen[Acquisition(model, model.tasks_[0]).batch(X.iloc[unseen], batch)].tolist()
-        else:
-            picks = [shuffled[len(trained)]]
-        trained += picks
-        yield from picks
-
-
-def _evolution(
-    X: pd.DataFrame, results: np.ndarray, start: list[int], tournament: int, rng: np.random.Generator
-) -> Iterator[int]:
-    """Real et al. (2019): mutate a tournament's winner, and retire the oldest. A repeat is looked up, at no cost."""
-    codes = np.column_stack([pd.factorize(X[name])[0] for name in X])
-    population, trained = deque(start, maxlen=len(start)), set(start)
-    for _ in range(20 * len(X)):
-        entrants = rng.choice(population, tournament, replace=False)
-        changes = (codes != codes[entrants[results[entrants].argmax()]]).sum(axis=1)
-        population.append(child := int(rng.choice(np.flatnonzero(changes == changes[changes > 0].min()))))
-        if child not in trained:
-            trained.add(child)
-            yield child
+def _trainings(trainer: Trainer, strategy: str, seed: int, n_start: int, batch: int, limit: int) -> float:
+    check_choice("strategy", strategy, WITH_OPTUNA)
+    search, most = {
+        "suggest": (partial(ways.suggest, batch=batch), limit),
+        "Optuna GP": (partial(ways.with_optuna, sampler="GPSampler"), limit),
+        "Optuna TPE": (partial(ways.with_optuna, sampler="TPESampler"), limit),
+        "regularised evolution": (partial(ways.evolution, population=n_start, tournament=0.3), np.inf),
+        "greedy evolution": (partial(ways.evolution, population=n_start, tournament=1.0), np.inf),
+        "random search": (partial(ways.random_search), np.inf),
+    }[strategy]
+    trained: set[int] = set()
+    for step, row in enumerate(search(trainer, seed)):
+        trained.add(row)
+        if trainer.results[row] >= trainer.good_enough:
+            return len(trained)
+        if len(trained) >= most or step >= 5 * min(most, len(trainer.results)):  # or it goes round in circles
+            break
+    return np.inf

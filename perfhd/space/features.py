@@ -1,12 +1,16 @@
-"""A space's values as plain feature matrices (n_archs, n_features). Names are always one-hot."""
+"""A space's values as plain feature matrices (n_archs, n_features). Names are always one-hot, and cells described."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from perfhd.space import Space
+from perfhd.space.cells import CUTS, descriptors
+from perfhd.space.cells.descriptors import Group
+from perfhd.space.names import key
+from perfhd.space.space import Space
 
 MAX_KNOTS = 8  # a column with more levels than this is described by interpolation
+CELL_ELEMENTS = 1 << 18  # cells × genes described at a time
 
 
 def digits(space: Space, values: np.ndarray) -> np.ndarray:
@@ -34,6 +38,45 @@ def overlapping(space: Space, values: np.ndarray) -> np.ndarray:
     return _describe(space, values, code)
 
 
+def totals(space: Space, values: np.ndarray) -> np.ndarray:
+    """What holds wherever a layer is: each field's total, or how often each of its names occurs."""
+    blocks = [np.empty((len(values), 0))]
+    for members in space.fields.values():
+        if len(members) > 1 and members[0] in space.ordinary:
+            cells = values[:, members]
+            numeric = space.columns[members[0]].numeric
+            blocks.append(
+                np.nansum(cells, axis=1)[:, None]
+                if numeric
+                else (cells[:, :, None] == space.levels(members[0])).sum(axis=1)
+            )
+    return np.hstack(blocks)
+
+
+def cell_groups(space: Space, values: np.ndarray) -> list[Group]:
+    """The numbers that describe the space's cells, by kind."""
+    groups: list[Group] = []
+    for graphs, cell in space.graphs(values):
+        live = np.flatnonzero([key(operation) not in CUTS for operation in space.operations(cell)])
+        groups += descriptors.describe(graphs, live, cell.longest_path)
+    return groups
+
+
+def of_cells(space: Space, values: np.ndarray) -> np.ndarray:
+    """`cell_groups` side by side, as single precision: (n_archs, n_descriptors)."""
+    if not space.genes:
+        return np.empty((len(values), 0), np.float32)
+    size = max(1, CELL_ELEMENTS // len(space.columns) // 4)
+    batches = (cell_groups(space, values[start : start + size]) for start in range(0, max(len(values), 1), size))
+    return np.vstack([np.hstack([flat(group) for group in groups]) for groups in batches])
+
+
+def flat(group: Group) -> np.ndarray:
+    """A group's places one after the other."""
+    n_archs, n_places, n_channels = group.numbers.shape
+    return group.numbers.reshape(n_archs, n_places * n_channels).astype(np.float32, copy=False)
+
+
 def _hats(place: np.ndarray, n_levels: int) -> np.ndarray:
     n_knots = min(n_levels, MAX_KNOTS)
     return np.maximum(0, 1 - np.abs(place[:, None] * (n_knots - 1) / max(n_levels - 1, 1) - np.arange(n_knots)))
@@ -42,13 +85,13 @@ def _hats(place: np.ndarray, n_levels: int) -> np.ndarray:
 def _describe(space: Space, values: np.ndarray, code: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
     """Apply `code` to each number's place among its field's sorted levels."""
     blocks = [np.empty((len(values), 0))]
-    for j, column in enumerate(space.columns):
-        cells, levels = values[:, j], space.levels(j)
+    for j in space.ordinary:
+        column, cells, levels = space.columns[j], values[:, j], space.levels(j)
         absent = np.isnan(cells)[:, None]
         if not column.numeric:
             blocks.append(cells[:, None] == levels)
         elif len(levels):
             blocks.append(np.where(absent, 0, code(np.interp(cells, levels, np.arange(len(levels))), len(levels))))
-        if column.optional:  # no depth tells of this absence
+        if column.can_be_blank:  # no depth tells of this absence
             blocks.append(absent)
-    return np.ascontiguousarray(np.hstack(blocks), dtype=float)
+    return np.ascontiguousarray(np.hstack([*blocks, of_cells(space, values)]), dtype=float)

@@ -1,90 +1,157 @@
-"""A search space, learnt from a table of architectures."""
+"""A search space: what can be chosen, which layers exist when, what is valid, and when two architectures are one."""
 
-import re
-from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass, replace
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from perfhd.errors import InputError
+from perfhd.errors import InputError, listing
+from perfhd.space import names
+from perfhd.space.cells import CUTS, MAX_OPERATIONS, Cell, Graphs
+from perfhd.space.cells.graphs import ABSENT, scrambled
+from perfhd.space.columns import RANGE_LEVELS, UNSEEN, Choice, Column, Target, denoised
+from perfhd.space.packing import Packing
+from perfhd.space.rules import Rule
+from perfhd.space.tables import Architectures, Encoded, as_frame, numbers, symbols, typed
 
 MAX_COLUMNS = 1_000
 MAX_SYMBOLS = 1_000  # distinct names in one field
-STRAY_WORDS = 0.1  # among numbers, words up to this share are taken for mistakes
-UNSEEN = -1.0  # stands for a name that training never showed
-
-_NUMBER = re.compile(r"\d+")
-_DEPTH = re.compile(r"(stage#)?(depths?|(n|num|numberof)?(layers|blocks)|layer(num|count))(stage)?#?")
-
-Choice = float | str
-
-
-@dataclass(frozen=True)
-class Column:
-    """One decision. `heads_3` is the field `heads_#` at position (3,); a column alone in its field has none."""
-
-    name: str
-    field: str
-    position: tuple[int, ...]
-    numeric: bool
-    choices: tuple[Choice, ...]  # sorted; those seen in this very column
-    optional: bool = False  # seen blank where the depth does not explain it
-    gate: str | None = None  # the depth column that says whether this layer exists,
-    layer: int = 0  # which it does if that depth is at least this
+KNOWN_LEVELS = 32
+UNPACKED_ROWS = 25_000  # at a time, since parsed cells are large
 
 
 @dataclass(frozen=True)
 class Space:
-    """The columns of a search space, in an order that does not depend on the table's.
+    """Declare one with `Space.read` or `Space.declare`, or infer it with `Space.learn`.
 
     Rankers work on *values*: a float array (n_archs, n_columns) that holds a numeric column's number, a name's
-    index among its field's choices (UNSEEN if it is new), and NaN for an absent layer.
+    index among its field's `choices` (UNSEEN if it is new), and NaN for an absent layer.
+
+    >>> space = Space.declare({"choices": {"width": [64, 128], "act": ["relu", "gelu"]}})
+    >>> space.names, space.values({"width": [128], "act": ["relu"]}).tolist()
+    (['act', 'width'], [[1.0, 128.0]])
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[Column, ...]  # in an order that does not depend on the table's
+    choices: Mapping[str, tuple[Choice, ...]]  # what a model tells apart in each field, sorted
+    shown: tuple[str, ...]  # the columns' names in the user's order
+    packing: Packing = field(default_factory=Packing)
+    rules: tuple[str, ...] = ()
+    targets: Mapping[Any, Target] = field(default_factory=dict)
+    task: str | None = None  # a column that says which task a row's results are for
+    declared: bool = False
 
     @classmethod
-    def learn(cls, X: Any) -> Self:
-        """The space that the architectures in X show."""
-        X = as_frame(X)
-        if X.empty:
-            raise InputError("X is empty. It needs a row per architecture and a column per choice.")
-        if X.shape[1] > MAX_COLUMNS:
-            raise InputError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
-        columns = _find_gates(_name_columns(X), X)
-        columns.sort(key=lambda column: (column.position, column.field, column.name))
-        space = cls(tuple(_with_choices(column, X) for column in columns))
-        for field, choices in space.choices.items():
-            if len(choices) > MAX_SYMBOLS and isinstance(choices[0], str):
-                raise InputError(
-                    f"Column {field!r} has {len(choices):,} different names; the limit is {MAX_SYMBOLS:,}. "
-                    "Leave it out if it only identifies the rows."
-                )
-        return space
+    def learn(cls, X: Architectures) -> "Space":
+        """The space that the architectures in X show. Every column of X is a choice."""
+        from perfhd.space import inference  # which builds on this class
+
+        return inference.learn(X)
+
+    @classmethod
+    def declare(cls, declaration: Mapping[str, Any]) -> "Space":
+        """The space that a dictionary states, with the keys of a space file."""
+        from perfhd.space import declaring
+
+        return declaring.declare(declaration)
+
+    @classmethod
+    def read(cls, source: "SpaceSource") -> "Space":
+        """The space in a TOML file. A dictionary is declared, and a `Space` is itself."""
+        from perfhd.space import declaring
+
+        if isinstance(source, Space):
+            return source
+        return declaring.declare(source) if isinstance(source, Mapping) else declaring.read(source)
+
+    @classmethod
+    def covering(cls, X: Architectures, source: "SpaceSource | None" = None) -> "Space":
+        """The space that is given, made to include X, or else the one that X shows."""
+        return cls.learn(X) if source is None else cls.read(source).including(X)
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], **rest: Any) -> Self:
+        """From columns in the user's order."""
+        columns = list(columns)
+        if len(columns) > MAX_COLUMNS:
+            raise InputError(f"There are {len(columns):,} columns of choices; the limit is {MAX_COLUMNS:,}.")
+        ordered = sorted(columns, key=lambda column: (column.position, names.key(column.field), column.name))
+        found: dict[str, list[Choice]] = {column.field: [] for column in ordered}
+        for column in ordered:
+            grid = column.range.at(np.linspace(0, 1, RANGE_LEVELS)).tolist() if column.range else []
+            found[column.field] += [*column.choices, *grid]
+        space = cls(tuple(ordered), {}, tuple(column.name for column in columns), **rest)
+        return space._with_choices(found)
+
+    def including(self, X: Architectures) -> Self:
+        """This space, able to tell apart whatever X shows too. What a search may pick stays as it was."""
+        if isinstance(X, Encoded):
+            return self
+        table, columns = self._plain(as_frame(X)), list(self.columns)
+        values = self.values(table)
+        found = {name: list(choices) for name, choices in self.choices.items()}
+        for j, column in enumerate(columns):
+            present = self.exists(j, values)
+            cells, levels = values[present & ~np.isnan(values[:, j]), j], self.levels(j)
+            if column.known and column.numeric and cells.size:  # by quantile, as proxies often span many magnitudes
+                found[column.field] = np.quantile(cells, np.linspace(0, 1, KNOWN_LEVELS), method="nearest").tolist()
+            elif column.range and cells.size:
+                found[column.field] += [end for end in (cells.min(), cells.max()) if not levels[0] <= end <= levels[-1]]
+            elif column.numeric:
+                found[column.field] += cells.tolist()
+            elif (cells == UNSEEN).any():
+                found[column.field] += symbols(table[column.name][values[:, j] == UNSEEN])[1]
+            if column.blank == "never" and len(cells) < present.sum():
+                columns[j] = replace(column, blank="gap")
+        return replace(self, columns=tuple(columns))._with_choices(found)
 
     @cached_property
     def names(self) -> list[str]:
-        """The columns' names."""
+        """The plain columns' names."""
         return [column.name for column in self.columns]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each plain column's number."""
+        return {name: j for j, name in enumerate(self.names)}
+
+    @cached_property
+    def headers(self) -> list[str]:
+        """The columns as the user has them, some of which may hold lists or cells."""
+        return list(dict.fromkeys(map(self.packing.header, self.shown)))
 
     @cached_property
     def fields(self) -> dict[str, list[int]]:
         """Each field's column numbers, in order of position."""
-        fields = defaultdict(list)
+        members = defaultdict(list)
         for j, column in enumerate(self.columns):
-            fields[column.field].append(j)
-        return dict(fields)
+            members[column.field].append(j)
+        return dict(members)
 
     @cached_property
-    def choices(self) -> dict[str, tuple[Choice, ...]]:
-        """Each field's sorted choices, over all its positions."""
-        return {
-            field: tuple(sorted({choice for j in members for choice in self.columns[j].choices}))
-            for field, members in self.fields.items()
-        }
+    def genes(self) -> dict[Cell, list[int]]:
+        """Each cell's column numbers."""
+        return {cell: [self.index[name] for name in cell.genes] for cell in self.packing.cells}
+
+    @cached_property
+    def ordinary(self) -> list[int]:
+        """The numbers of the columns that are not part of a cell."""
+        return sorted(set(range(len(self.columns))).difference(*self.genes.values()))
+
+    @cached_property
+    def blank_fields(self) -> set[str]:
+        """The fields in which a blank tells something that no depth does."""
+        return {column.field for column in self.columns if column.can_be_blank}
+
+    @cached_property
+    def parsed_rules(self) -> list[Rule]:
+        """`rules`, ready to apply."""
+        return list(map(Rule, self.rules))
 
     def levels(self, j: int) -> np.ndarray:
         """The choices of column j's field, as values."""
@@ -92,150 +159,223 @@ class Space:
         return np.array(choices, dtype=float) if self.columns[j].numeric else np.arange(len(choices), dtype=float)
 
     def options(self, j: int) -> np.ndarray:
-        """The values that column j itself was seen to take, NaN among them if it may be blank at any depth."""
+        """The values that column j itself may take, or for a range some that span it."""
         column = self.columns[j]
-        seen = self.levels(j)[np.isin(self.choices[column.field], column.choices)]
-        return np.append(seen, np.nan) if column.optional or not len(seen) else seen
+        if column.range:
+            return np.unique(column.range.at(np.linspace(0, 1, RANGE_LEVELS)))
+        return self.levels(j) if column.known else np.sort(self.as_values(j, column.choices))
 
-    def values(self, X: Any) -> np.ndarray:
+    def as_values(self, j: int, choices: Iterable[object]) -> np.ndarray:
+        """Choices of column j as values. A name is matched exactly, or else whatever its case."""
+        column = self.columns[j]
+        if column.numeric:
+            return np.array(list(choices), dtype=float)
+        known = self._spellings[column.field]
+        spelt = map(names.spelling, choices)
+        return np.array([known.get(text, known.get(names.key(text), UNSEEN)) for text in spelt], dtype=float)
+
+    def values(self, X: Architectures) -> np.ndarray:
         """X as values. Columns are matched by name, others are passed over, and layers beyond the depth are absent."""
+        if isinstance(X, Encoded):
+            return X.values
         X = as_frame(X)
-        if missing := [name for name in self.names if name not in X.columns]:
-            raise InputError(f"The architectures lack columns that training had: {', '.join(map(repr, missing))}.")
         values = np.empty((len(X), len(self.columns)), order="F")
-        for j, column in enumerate(self.columns):
-            if column.numeric:
-                values[:, j] = _numbers(X[column.name])
-            else:
-                codes, names = _symbols(X[column.name])
-                known = pd.Index(self.choices[column.field], dtype=object).get_indexer(names)
-                values[:, j] = np.append(known, np.nan)[codes]
-        return self.drop_unused_layers(values)
-
-    def drop_unused_layers(self, values: np.ndarray) -> np.ndarray:
-        """Blank, in place, the layers that lie beyond each architecture's depth."""
-        for j, column in enumerate(self.columns):
-            if column.gate is not None:
-                values[values[:, self.names.index(column.gate)] < column.layer, j] = np.nan
+        size = UNPACKED_ROWS if self.packing.headers else max(len(X), 1)
+        for start in range(0, max(len(X), 1), size):
+            table, block = self._plain(X.iloc[start : start + size]), values[start : start + size]
+            for j, column in enumerate(self.columns):
+                if column.numeric:
+                    block[:, j] = numbers(table[column.name])
+                else:
+                    codes, found = symbols(table[column.name])
+                    block[:, j] = np.append(self.as_values(j, found), np.nan)[codes]
+        for j in self.filling_order:
+            if self.columns[j].depth or (self.declared and self.columns[j].when):
+                values[~self.exists(j, values, conditions=self.declared), j] = np.nan
         return values
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
-        """Values back to a table of architectures."""
-        table: dict[str, np.ndarray] = {}
-        for column, cells in zip(self.columns, values.T, strict=True):
-            if not column.numeric:
-                names = np.array([*self.choices[column.field], None], dtype=object)
-                cells = names[np.nan_to_num(cells, nan=UNSEEN).astype(int)]
-            table[column.name] = cells
+        """Values back to a table of architectures, in the user's own form and types."""
+        return self.packing.pack(self.plain_frame(values))
+
+    def plain_frame(self, values: np.ndarray) -> pd.DataFrame:
+        """As `frame`, with lists, dictionaries and cells still spread over plain columns."""
+        table = {}
+        for name in self.shown:
+            j = self.index[name]
+            column, cells, absent = self.columns[j], values[:, j], ~self.exists(j, values)
+            if column.filler is not None:
+                cells = np.where(absent, self.as_values(j, [column.filler]), cells)
+            table[name] = typed(cells, column, self.choices[column.field], absent)
         return pd.DataFrame(table)
 
-    def to_json(self) -> list[dict[str, Any]]:
-        """The space as plain lists and dictionaries."""
-        return [asdict(column) for column in self.columns]
+    def without_known(self, values: np.ndarray) -> np.ndarray:
+        """The values with every known column blank, as they are for an architecture that a search makes up."""
+        known = [column.known for column in self.columns]
+        return np.where(known, np.nan, values) if any(known) else values
 
-    @classmethod
-    def from_json(cls, columns: list[dict[str, Any]]) -> Self:
-        """The inverse of `to_json`."""
-        listed = (Column(**column) for column in columns)
-        return cls(tuple(replace(it, position=tuple(it.position), choices=tuple(it.choices)) for it in listed))
+    def exists(self, j: int, values: np.ndarray, conditions: bool = True) -> np.ndarray:
+        """Which architectures have column j, going by their depth and the choice that it depends on."""
+        column, exists = self.columns[j], np.ones(len(values), dtype=bool)
+        if column.depth is not None:
+            exists &= ~(values[:, self.index[column.depth]] < column.layer)
+        if column.when is not None and conditions:
+            source = self.index[column.when.source]
+            cells, wanted = denoised(values[:, source]), denoised(self.as_values(source, column.when.choices))
+            exists &= np.isin(cells, wanted) if wanted.size else ~np.isnan(cells)
+        return exists
+
+    def allows(self, j: int, cells: np.ndarray) -> np.ndarray:
+        """Which of these values a search may give column j, where it exists."""
+        column = self.columns[j]
+        chosen = column.range.holds(cells) if column.range else np.isin(denoised(cells), denoised(self.options(j)))
+        return np.where(np.isnan(cells), self.may_omit(j), chosen)
+
+    def may_omit(self, j: int) -> bool:
+        """Whether a blank is one of column j's choices."""
+        column = self.columns[j]
+        return column.blank in ("choice", "none") or not (column.choices or column.range)
+
+    def valid(self, values: np.ndarray) -> np.ndarray:
+        """Which architectures belong to the space."""
+        valid = self.lawful(values)
+        for j, column in enumerate(self.columns):
+            if not column.known:
+                valid &= np.where(self.exists(j, values), self.allows(j, values[:, j]), np.isnan(values[:, j]))
+        return valid
+
+    def lawful(self, values: np.ndarray) -> np.ndarray:
+        """Which architectures keep every rule, and have cells that are connected and within their limits."""
+        lawful = np.ones(len(values), dtype=bool)
+        for rule in self.parsed_rules:
+            lawful &= rule(self.operands(rule, values))
+        for cell in self.genes:
+            lawful &= cell.valid(self.cut_genes(cell, values))
+        return lawful
+
+    def operands(self, rule: Rule, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that a rule speaks of, as it takes them."""
+        operands = {}
+        for name in rule.names:
+            column, cells = self.columns[self.index[name]], values[:, self.index[name]]
+            if not column.numeric:
+                spelt = [names.key(names.spelling(choice)) for choice in self.choices[column.field]]
+                cells = np.array([*spelt, "", "?"])[np.nan_to_num(cells, nan=-2, posinf=-2).astype(int)]
+            operands[name] = cells
+        return operands
+
+    def canonical(self, values: np.ndarray) -> np.ndarray:
+        """Rows that are equal for equal architectures, whatever is known of them or however they are drawn."""
+        chosen = [j for j in self.ordinary if not self.columns[j].known]
+        fingerprints = [(graphs.fingerprints >> np.uint64(11)).astype(float) for graphs, _ in self.graphs(values)]
+        return np.column_stack([np.nan_to_num(denoised(values[:, chosen]), nan=-np.inf), *fingerprints])
+
+    def identities(self, values: np.ndarray) -> np.ndarray:
+        """A number from 0 for each different architecture, which does not depend on the order of the rows."""
+        return np.unique(self.canonical(values), axis=0, return_inverse=True)[1].ravel()
+
+    def keys(self, values: np.ndarray) -> np.ndarray:
+        """A 64-bit hash of each architecture, to look one table's rows up in another."""
+        keys = np.zeros(len(values), dtype=np.uint64)
+        for start in range(0, len(values), UNPACKED_ROWS):
+            rows = slice(start, start + UNPACKED_ROWS)
+            for cells in self.canonical(values[rows]).T:
+                keys[rows] = scrambled(keys[rows] ^ scrambled(cells.copy().view(np.uint64)))
+        return keys
+
+    def graphs(self, values: np.ndarray) -> list[tuple[Graphs, Cell]]:
+        """The cells of these architectures as pruned, canonical graphs."""
+        return [(graphs, cell) for cell in self.genes for graphs in cell.graphs(self.cut_genes(cell, values))]
+
+    def operations(self, cell: Cell) -> tuple[Choice, ...]:
+        """What a cell's graphs number from 0. One more number stands for an operation that is not among them."""
+        return self.choices[self.columns[self.genes[cell][0]].field]
+
+    def cut_genes(self, cell: Cell, values: np.ndarray) -> np.ndarray:
+        """A cell's genes as whole numbers, with ABSENT for an operation that is blank or means "no edge"."""
+        genes = np.nan_to_num(values[:, self.genes[cell]], nan=-2).astype(np.int16)
+        numbers = [ABSENT if names.key(op) in CUTS else i for i, op in enumerate(self.operations(cell))]
+        ops = [gene.part == "op" for gene in cell.genes.values()]
+        genes[:, ops] = np.array([*numbers, ABSENT, len(numbers)])[genes[:, ops]]
+        return genes
+
+    @cached_property
+    def filling_order(self) -> list[int]:
+        """The column numbers, each after those that decide whether it exists and, if it can be, what it equals."""
+        needs = [[column.depth, column.when and column.when.source] for column in self.columns]
+        for rule in self.parsed_rules:
+            if rule.defines:
+                needs[self.index[rule.defines]] += rule.names
+        order: dict[int, None] = {}
+        entered: set[int] = set()
+        waiting = list(reversed(range(len(self.columns))))
+        while waiting:
+            entered.add(j := waiting[-1])
+            first = [self.index[name] for name in needs[j] if name and self.index[name] not in entered]
+            if first:
+                waiting.append(first[0])
+            else:
+                order[waiting.pop()] = None
+        return list(order)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it never changes, and scikit-learn copies every parameter
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}  # a cache key must not see cached parts
+
+    def __repr__(self) -> str:
+        return f"Space({listing(self.headers)})"
+
+    @cached_property
+    def _spellings(self) -> dict[str, dict[str, int]]:
+        spelt = {name: list(map(names.spelling, choices)) for name, choices in self.choices.items()}
+        loose = {name: {names.key(text): i for i, text in enumerate(texts)} for name, texts in spelt.items()}
+        return {name: loose[name] | {text: i for i, text in enumerate(texts)} for name, texts in spelt.items()}
+
+    def _plain(self, X: pd.DataFrame) -> pd.DataFrame:
+        """X's plain columns under this space's names. A column that can hold just one thing may be left out."""
+        if not all(name in X.columns for name in self.names):
+            X = self.packing.unpack(_renamed(X, self.packing.headers))
+            X = _renamed(X, self.names)
+        if not (missing := [column for column in self.columns if column.name not in X.columns]):
+            return X
+        parts = {column.name: np.nan for column in missing if column.can_be_blank or column.depth}
+        parts = {name: blank for name, blank in parts.items() if self.packing.header(name) != name}
+        constants = {column.name: column.choices[0] for column in missing if self.is_constant(column)}
+        if lacking := [column.name for column in missing if column.name not in parts | constants]:
+            raise InputError(f"The architectures lack columns that the space has: {listing(lacking)}.")
+        return pd.concat([X, pd.DataFrame(parts | constants, index=X.index)], axis=1)
+
+    def is_constant(self, column: Column) -> bool:
+        """Whether a column can hold just one thing, so that candidates need not have it."""
+        return len(self.choices[column.field]) == len(column.choices) == 1 and not column.can_be_blank
+
+    def _with_choices(self, found: Mapping[str, Iterable[Choice]]) -> Self:
+        choices = {name: distinct(found[name], self.columns[j].numeric) for name, (j, *_) in self.fields.items()}
+        genes = {j for members in self.genes.values() for j in members}
+        for name, (j, *_) in self.fields.items():
+            most = MAX_OPERATIONS if j in genes else MAX_SYMBOLS
+            if not self.columns[j].numeric and len(choices[name]) > most:
+                raise InputError(
+                    f"Column {name!r} has {len(choices[name]):,} different names; the limit is {most:,}. "
+                    "Leave it out if it only identifies the rows."
+                )
+        return replace(self, choices=choices)
 
 
-def identities(values: np.ndarray) -> np.ndarray:
-    """A number per row, equal for equal architectures, that does not depend on the order of the rows."""
-    return np.unique(np.nan_to_num(values, nan=-np.inf), axis=0, return_inverse=True)[1].ravel()
+SpaceSource = Space | Mapping[str, Any] | str | os.PathLike[str]
 
 
-def nearest(levels: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The index of the sorted level nearest to each cell."""
-    return np.searchsorted((levels[1:] + levels[:-1]) / 2, cells)
+def distinct(choices: Iterable[Choice], numeric: bool) -> tuple[Choice, ...]:
+    """Sorted, each once. Of numbers that differ only by rounding, the shortest stands for all."""
+    if not numeric:
+        spelt = {names.spelling(choice): choice for choice in reversed(list(choices))}
+        return tuple(spelt[text] for text in sorted(spelt, key=lambda text: (text.casefold(), text)))
+    longest_first = sorted(set(map(float, choices)), key=lambda number: (-len(repr(number)), number))
+    return tuple(sorted(dict(zip(denoised(np.array(longest_first)), longest_first, strict=True)).values()))
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """X with a distinct string to name each column. An array's columns are unrelated, so they get no digits."""
-    if not isinstance(X, pd.DataFrame):
-        if not isinstance(X, dict | list) and np.ndim(X) != 2:
-            raise InputError("X must be a table, with a row per architecture and a column per choice.")
-        X = pd.DataFrame(X)
-    if not all(isinstance(name, str) for name in X.columns):
-        letters = str.maketrans("0123456789", "ABCDEFGHIJ")
-        X = X.rename(columns=lambda name: name if isinstance(name, str) else f"column {name}".translate(letters))
-    if X.columns.has_duplicates:
-        raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename or drop one.")
-    return X
-
-
-def _numbers(cells: pd.Series) -> np.ndarray:
-    parsed = cells if pd.api.types.is_numeric_dtype(cells) else pd.to_numeric(cells.astype(object), errors="coerce")
-    numbers = parsed.to_numpy(dtype=float, na_value=np.nan)
-    wrong = np.isinf(numbers) if parsed is cells else ~np.isfinite(numbers) & cells.notna().to_numpy()
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise InputError(
-            f"Column {cells.name!r} holds numbers, but row {cells.index[row]} has {str(cells.iloc[row])!r}. "
-            "Give a finite number, or leave it blank for an absent layer. Names need the dtype 'category'."
-        )
-    return numbers
-
-
-def _symbols(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell's index in a list of names, −1 for a blank. 3 and 3.0 are the same name."""
-    codes, found = pd.factorize(cells)
-    return codes, [f"{name:.15g}" if isinstance(name, float) else str(name) for name in found]
-
-
-def _is_numeric(cells: pd.Series) -> bool:
-    """Names such as "3" and "skip" may mix, but a rare word among numbers is a mistake, for `_numbers` to report."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return False
-    if pd.api.types.is_numeric_dtype(cells) or not all(isinstance(cell, str) for cell in cells.dropna().unique()):
-        return True
-    return bool(0 < pd.to_numeric(cells.dropna(), errors="coerce").isna().mean() <= STRAY_WORDS)
-
-
-def _name_columns(X: pd.DataFrame) -> list[Column]:
-    """Group the columns into fields. Numbers and names never share one."""
-    patterns = {name: _NUMBER.sub("#", name) for name in X.columns}
-    kinds = {name: _is_numeric(X[name]) for name in X.columns if X[name].notna().any()}
-    field_kinds: dict[str, bool] = {}
-    for name in sorted(kinds):
-        field_kinds.setdefault(patterns[name], kinds[name])
-    kinds = {name: kinds.get(name, field_kinds.get(pattern, True)) for name, pattern in patterns.items()}
-    fits = {name: kinds[name] == field_kinds.get(pattern, True) for name, pattern in patterns.items()}
-    sizes = Counter(pattern for name, pattern in patterns.items() if fits[name])
-    return [
-        Column(name, pattern, tuple(map(int, _NUMBER.findall(name))), kinds[name], ())
-        if fits[name] and sizes[pattern] > 1
-        else Column(name, name, (), kinds[name], ())
-        for name, pattern in patterns.items()
-    ]
-
-
-def _find_gates(columns: list[Column], X: pd.DataFrame) -> list[Column]:
-    """Tie `heads_3` to `depth`, and `kernel_2_3` to `depth_2`, where that depth counts those layers."""
-    depths = {
-        column.position: column.name
-        for column in sorted(columns, key=lambda column: column.name, reverse=True)
-        if column.numeric and _DEPTH.fullmatch(re.sub(r"[^a-z#]", "", column.field.lower()))
-    }
-    runs = defaultdict(list)
-    for column in columns:
-        if column.position and column.position[:-1] in depths and column.name not in depths.values():
-            runs[column.field, column.position[:-1]].append(column)
-    gated: dict[Column, Column] = {}
-    for (_, stage), run in runs.items():
-        first = min(1, *(column.position[-1] for column in run))
-        layers = {column: column.position[-1] - first + 1 for column in run}
-        deepest = np.fmax.reduce(_numbers(X[depths[stage]]))
-        # A depth that counts something else (stacked cells, say) overshoots the run, or leaves varied columns unused.
-        unused = (X[column.name].nunique() for column in run if layers[column] > deepest)
-        if deepest <= max(layers.values()) and all(count <= 1 for count in unused):
-            gated |= {column: replace(column, gate=depths[stage], layer=layers[column]) for column in run}
-    return [gated.get(column, column) for column in columns]
-
-
-def _with_choices(column: Column, X: pd.DataFrame) -> Column:
-    cells = X[column.name]
-    if column.gate is not None:
-        cells = cells[~(_numbers(X[column.gate]) < column.layer)]
-    found = np.unique(_numbers(cells.dropna())).tolist() if column.numeric else sorted(set(_symbols(cells)[1]))
-    return replace(column, choices=tuple(found), optional=bool(cells.isna().any()))
+def _renamed(X: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
+    loose = {names.key(name): name for name in wanted if name not in X.columns}
+    return X.rename(columns=lambda header: loose.pop(names.key(header), header)) if loose else X

@@ -6,58 +6,64 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from perfhd.errors import InputError
 from perfhd.io.candidates import Candidates
 from perfhd.search.domain import Domain
-from perfhd.search.evolution import explore
-from perfhd.space import Space
+from perfhd.search.evolution import Measure
+from perfhd.space import Encoded
 from perfhd.study.budget import Budget
-
-MAX_ENUMERATED = 200_000
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The same rows three ways: for the ranker, as costs, and as the user should see them."""
+    """The same rows for the ranker and as costs, with a way to show some as the user should see them."""
 
-    X: pd.DataFrame
+    X: Encoded
     costs: pd.DataFrame
-    table: pd.DataFrame
+    budget: Budget
+    written: Callable[[np.ndarray], pd.DataFrame]
     origin: str  # a sentence on where they came from
 
+    def table(self, rows: np.ndarray) -> pd.DataFrame:
+        """These rows in their user's form, with their costs."""
+        written = self.written(rows).reset_index(drop=True)
+        return self.budget.beside(written, self.X.take(rows), self.costs.iloc[rows])
 
-def from_candidates(candidates: Candidates, space: Space, budget: Budget) -> Pool:
+
+def from_candidates(candidates: Candidates, budget: Budget) -> Pool:
     """The user's candidates. Of rows that are one architecture, the first that fits stands for all."""
-    X = candidates.X
-    costs = budget.costs(X, candidates.sheet)
+    space, values, source = candidates.space, candidates.values, candidates.sheet.source
+    costs = budget.costs(Encoded(values), candidates.sheet)
+    rows, n_invalid = budget.fitting(costs), 0
+    if space.declared:
+        valid = space.valid(values[rows])
+        rows, n_invalid = rows[valid], int((~valid).sum())
+        if not len(rows):
+            raise InputError(f"No architecture of {source} both fits and belongs to the space. Check one or the other.")
+    rows = rows[np.sort(np.unique(space.keys(values[rows]), return_index=True)[1])]
+    origin = f"{source}: {len(values):,} rows, of which {len(rows):,} are distinct and fit."
+    origin += f" Another {n_invalid:,} lie outside the space." * bool(n_invalid)
+
+    def written(chosen: np.ndarray) -> pd.DataFrame:
+        return candidates.table(rows[chosen], parsed=True)
+
+    return Pool(Encoded(values[rows]), costs.iloc[rows], budget, written, origin + budget.remarks)
+
+
+def from_space(domain: Domain, budget: Budget, explore: Callable[[Measure | None], Encoded]) -> Pool:
+    """The whole space if it is small, and otherwise what `explore` finds within the budget."""
+    space = domain.space
+    X = explore((lambda X: budget.violation(budget.costs(X))) if budget.names else None)
+    costs = budget.costs(X)
     rows = budget.fitting(costs)
-    rows = rows[~X[space.names].mask(np.isnan(space.values(X))).iloc[rows].duplicated().to_numpy()]
-    origin = f"{candidates.sheet.source}: {len(X):,} rows, of which {len(rows):,} are distinct and fit."
-    return _pool(X, costs, candidates.table(), rows, budget, origin)
-
-
-def from_space(
-    domain: Domain, budget: Budget, gains: Callable[[pd.DataFrame], np.ndarray], keep: int, random_state: int
-) -> Pool:
-    """The whole space if it is small, and otherwise what evolution finds on its way to the `keep` highest gains."""
-    frame = domain.space.frame
-    if (values := domain.enumerate(MAX_ENUMERATED)) is not None:
-        origin = f"The space has {len(values):,} architectures, of which {{:,}} fit."
+    if X is domain.listed:
+        origin = f"The space has {len(X.values):,} architectures, of which {len(rows):,} fit."
     else:
-        origin = "The space is too large to list; evolution scored {:,} architectures that fit."
-        values = explore(
-            domain,
-            lambda values: gains(frame(values)),
-            lambda values: budget.excess(budget.costs(frame(values))),
-            keep=keep,
-            random_state=random_state,
-        )
-    costs = budget.costs(X := frame(values))
-    rows = budget.fitting(costs)
-    return _pool(X, costs, budget.legend.as_written(X), rows, budget, origin.format(len(rows)))
+        origin = f"The space is too large to list; evolution scored {len(rows):,} architectures that fit."
+    X = X.take(rows) if len(rows) < len(X.values) else X
+    known = [column.name for column in space.columns if column.known]
 
+    def written(chosen: np.ndarray) -> pd.DataFrame:
+        return space.frame(X.values[chosen]).drop(columns=known, errors="ignore")
 
-def _pool(
-    X: pd.DataFrame, costs: pd.DataFrame, table: pd.DataFrame, rows: np.ndarray, budget: Budget, origin: str
-) -> Pool:
-    shown = budget.beside(table, costs)
-    return Pool(X.iloc[rows], costs.iloc[rows], shown.iloc[rows], origin + budget.assumptions(costs, table))
+    return Pool(X, costs.iloc[rows], budget, written, origin + budget.remarks)

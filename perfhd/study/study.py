@@ -1,87 +1,155 @@
 """A user's table or saved model, and the questions that the command line asks of it."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Hashable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import special
-from sklearn.base import clone
 
-import perfhd
-from perfhd import ranks, vit
+from perfhd import ranks
 from perfhd.core.files import StrPath
-from perfhd.core.ranker import Ranker, SavedRanker
-from perfhd.errors import DataWarning, InputError, check_choice, check_count
-from perfhd.io import challenge
+from perfhd.core.runs import Runs
+from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
+from perfhd.io import challenge, meanings
 from perfhd.io.candidates import Candidates, read_candidates
-from perfhd.io.cells import key
-from perfhd.io.formats import TABLE_SUFFIXES, Table, suffix
+from perfhd.io.formats import Table, suffix
 from perfhd.io.roles import Names, Options
-from perfhd.io.sheet import listing
-from perfhd.io.training import Legend, Training, choose_tasks, read_training
+from perfhd.io.training import Training, read_training
 from perfhd.io.writing import check_output, write_table
-from perfhd.models import load
-from perfhd.search import Acquisition, Domain, pareto_front
+from perfhd.models import SAVED, known_method, load, make_ranker
+from perfhd.search import Advisor, Domain, explore, pareto_front
 from perfhd.search.acquisition import GOALS, MAX_BATCH
+from perfhd.search.advisor import LIKELY_TO_FAIL, chance_of_finishing, finisher
+from perfhd.search.evolution import Effort, Measure
 from perfhd.search.pareto import spread
-from perfhd.study import trust
+from perfhd.space import Encoded, Space, SpaceSource
+from perfhd.space.names import key
+from perfhd.study import answers, pool
 from perfhd.study.budget import Budget, CostFunction
-from perfhd.study.pool import Pool, from_candidates, from_space
+from perfhd.study.measured import LEAST_MEASURED, MeasuredCost
+from perfhd.study.pool import Pool
+from perfhd.study.source import DATA_SUFFIXES, Source, is_table, with_an_order
 
-DATA_SUFFIXES = (*TABLE_SUFFIXES, ".json")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from perfhd.bayes import BayesHD
+    from perfhd.core.ranker import Ranker
+
 MAX_TOP = 10_000
-LEVEL = 0.9
-
-_OTHER_TABLES = (".xls", ".xlsm", ".ods", ".txt", ".jsonl", ".gz", ".zip")  # refused as tables, not as models
-_PREDICTIONS = ("score", "predicted", "low", "high", "score_low", "score_high")
 
 Limits = Mapping[str, float] | None
 Functions = Mapping[str, CostFunction] | None
 
 
 class Study:
-    """Trained architectures and a ranker (BayesHD by default), fitted when it is first needed.
+    """Trained architectures and a ranker, which is fitted when it is first needed.
 
-    `train` is a table, a DataFrame, the challenge's JSON or a saved model. The other keywords are the command line's
-    options about columns: `minimize`, `maximize`, `ignore`, `feature` and `categorical`.
+    Parameters
+    ----------
+    train
+        A table, a DataFrame, the challenge's JSON or a saved model. With a `space`, a table may have no rows.
+    target
+        The result to learn, or a list of them.
+    space
+        A `Space`, a TOML file or a dictionary. By default it is inferred from the table.
+    ranker
+        A ranker, or a method's name. The default is BayesHD.
+    device
+        Where a ranker that is given by name computes.
+    random_state
+        Seeds every random draw.
+    **options
+        What columns are: `minimize`, `maximize`, `ignore`, `feature`, `categorical`, `known` and `task`.
+
+    Examples
+    --------
+    >>> space = {"targets": {"loss": "minimize"}, "choices": {"lr": {"low": 1e-5, "high": 1.0, "log": True}}}
+    >>> study = Study(pd.DataFrame(), space=space)
+    >>> for _ in range(4):
+    ...     batch = study.suggest(count=3)
+    ...     study.tell(batch.assign(loss=(np.log10(batch.lr) + 3) ** 2))
+    >>> bool(5e-4 < study.search(top=1).lr[0] < 2e-3)
+    True
     """
 
     def __init__(
-        self, train: Table, target: Names = (), *, ranker: Ranker | None = None, random_state: int = 0, **options: Names
+        self,
+        train: Table,
+        target: Names = (),
+        *,
+        space: SpaceSource | None = None,
+        ranker: "Ranker | str | None" = None,
+        device: str = "auto",
+        random_state: int = 0,
+        **options: Names,
     ) -> None:
-        self.train, self.ranker, self.random_state = train, ranker, random_state
+        self.train, self.device, self.random_state = train, device, random_state
+        self.ranker = known_method(ranker) if isinstance(ranker, str) else ranker
         self.training: Training | None = None
-        self.trained: np.ndarray | None = None  # the table's architectures, as the space's values
-        if isinstance(train, pd.DataFrame) or suffix(train) in DATA_SUFFIXES + _OTHER_TABLES:
-            self.training = read_training(train, target, **options)
-            self.space, self.legend, self.summary = self.training.space, self.training.legend, self.training.summary
-            self.source, y = self.training.source, self.training.y
-            self.targets = self._ordered(list(y.columns), list(y.columns[ranks.has_order(y)]))
-            self.trained = self.space.values(self.training.X)
-        else:
-            self._open_model(train, Options(target, **options))
+        self._advisors: dict[bool, Advisor] = {}
+        if is_table(train):
+            self.training = read_training(train, target, space=space or getattr(ranker, "space", None), **options)
+            self._source = Source.of_table(self.training)
+            if not self.space.declared:  # only a declared space is of use before it has results
+                self._source = self._source._replace(targets=self.targets)
+            return
+        for name, given in (("method", ranker), ("space", space)):
+            if given is not None:
+                raise InputError(f"{train} is a fitted model, so its {name} is settled. Leave {option(name)} out.")
+        self.ranker = self.model = model = load(train, device)
+        self._source = Source.of_model(train, model, Options(target, **options))
+
+    @property
+    def summary(self) -> str:
+        """How the table was understood."""
+        return self._source.summary
+
+    @property
+    def space(self) -> Space:
+        """The space, as it was declared or inferred."""
+        return self._source.space
 
     @cached_property
-    def model(self) -> Ranker:
+    def targets(self) -> list[Hashable]:
+        """The targets that have an order to learn."""
+        if self.training is None:
+            return self._source.targets
+        y = self.training.y
+        return with_an_order(self._source.name, list(y.columns), list(y.columns[ranks.has_order(y)]))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Every run so far, those given to `tell` included, ready for `write_table`."""
+        training = self._table("has no table")
+        table = Candidates(training.runs.values, self.space, training.written).table(parsed=True)
+        return answers.noting_forms(table.reset_index(drop=True), self.space)
+
+    @cached_property
+    def model(self) -> "Ranker":
         """The fitted ranker."""
-        assert self.training is not None
-        return clone(self._ranker()).fit(self.training.X, self.training.y[self.targets])
+        return self._fitted(self._runs())
+
+    def tell(self, results: Table) -> None:
+        """Add runs: architectures as `suggest` gave them, with a column for the target.
+
+        A blank result marks a run as started, and a later call fills it in. No file is changed: see `table`.
+        """
+        self.training = self._table("cannot take new results").plus(results)
+        self._source = Source.of_table(self.training)
+        for name in ("model", "targets", "_model_of_choices", "_domain"):
+            vars(self).pop(name, None)
 
     def save(self, path: StrPath) -> None:
         """Keep the fitted model in a file that can stand in for the table."""
         check_output(path, self.train, suffixes=None)
-        if suffix(path) in DATA_SUFFIXES + _OTHER_TABLES:
+        if is_table(path):
             raise InputError(f"{path} is named like a table. End a model's name with .safetensors.")
-        if not isinstance(self._ranker(), SavedRanker):
-            raise InputError(f"A {type(self.ranker).__name__} cannot be saved. Use the method bayes, record or gram.")
-        notes: dict[str, Any] = {"legend": asdict(self.legend)}
-        if self.trained is not None:
-            notes["trained"] = self.trained.tolist()
-        self.model.save(path, notes=notes)
+        if (name := type(self._ranker()).__name__) not in SAVED:
+            raise InputError(f"A {name} cannot be saved. Use the method bayes, record or gram.")
+        self.model.save(path, notes=self._source._replace(targets=self.targets).notes())
 
     def rank(self, candidates: Table, output: StrPath | None = None) -> pd.DataFrame:
         """The candidates as they were, with `TARGET_rank` (0 is best) and `TARGET_score` (higher is better).
@@ -92,37 +160,34 @@ class Study:
             check_output(output, self.train, candidates, suffixes=DATA_SUFFIXES)
         read = read_candidates(candidates, self.space)
         submission = output is not None and suffix(output) == ".json"
-        if submission and not set(vit.COLUMNS) <= set(read.X.columns):
-            raise InputError(f"{output}: JSON is only for the challenge's ViTs. Write a .csv instead.")
-        if not submission:
-            self._refuse_clashes(read, ("rank", "score"))
-        scores = self._by_target(self.model.predict(read.X))
+        if submission:
+            vits = challenge.as_vits(self.space.plain_frame(read.values), output).set_axis(read.entries())
+        else:
+            answers.refuse_clashes(read.sheet, self.targets, ("rank", "score"))
+        X = Encoded(read.values)
+        scores = answers.by_target(self.model, self.model.predict(X), self.targets)
         places = ranks.ranking(scores)
-        added = {
-            f"{task}_{what}": numbers[:, t]
-            for t, task in enumerate(self.targets)
-            for what, numbers in (("rank", places), ("score", scores))
-        }
-        ranked = read.table().assign(**added)
+        added = answers.named({"rank": places, "score": scores}, self.targets) | answers.beyond_training(self.model, X)
+        ranked = answers.noting_forms(read.table().assign(**added), self.space)
         if output is not None and submission:
             tasks = [key(task).removesuffix("_rank") for task in self.targets]
-            challenge.write_submission(output, read.X.set_axis(read.entries()), pd.DataFrame(places, columns=tasks))
+            challenge.write_submission(output, vits, pd.DataFrame(places, columns=tasks))
         elif output is not None:
             write_table(output, ranked)
         return ranked
 
     def evaluate(
-        self, rankers: Mapping[str, Ranker] | None = None, top: int | None = None, n_repeats: int | None = None
+        self, rankers: "Mapping[str, Ranker] | None" = None, top: int | None = None, n_repeats: int | None = None
     ) -> pd.DataFrame:
-        """Cross-validated τ and top-k precision per target and named ranker; see `trust.assess`."""
-        if self.training is None:
-            raise InputError(f"{self.source} is a model, which has no results to hold out. Give the table instead.")
+        """Cross-validated τ and top-k precision, per target and named ranker."""
+        training, targets = self._table("has no results to hold out"), self.targets
+        from perfhd.study import trust
+
         rankers = rankers or {type(self._ranker()).__name__: self._ranker()}
         try:
-            X, y = self.training.X, self.training.y[self.targets]
-            return trust.assess(rankers, X, y, top, n_repeats, self.random_state)
+            return trust.assess(rankers, training, targets, top, n_repeats, self.random_state)
         except InputError as error:
-            raise InputError(f"Cannot cross-validate {self.source}: {error}") from error
+            raise InputError(f"Cannot cross-validate {training.source}: {error}") from error
 
     def search(
         self, candidates: Table | None = None, *, top: int = 10, budget: Limits = None, costs: Functions = None
@@ -131,10 +196,22 @@ class Study:
 
         budget: an upper limit per cost. costs: functions from a table of architectures to a cost per row.
         """
-        _check_size("top", top, MAX_TOP)
-        self._one_target("or ask for the Pareto front with --pareto")
-        pool = self._pool(candidates, Budget(budget or {}, costs or {}, self.legend), self._scores, top)
-        return self._answer(pool, np.argsort(-self._scores(pool.X)[:, 0], kind="stable")[:top], top)
+        check_count("top", top, most=MAX_TOP)
+        task = self._one_target(self.targets, budget, f"or ask for the Pareto front with {option('pareto')}")
+        limits, read = self._budget(budget, costs), self._read(candidates)
+        model, finishing = self._model_for(read), self._finisher(task)
+
+        def gains(X: Encoded) -> np.ndarray:
+            scores = answers.by_target(model, model.predict(X), [task])
+            return (
+                scores
+                if finishing is None
+                else scores - LIKELY_TO_FAIL * (chance_of_finishing(finishing, X) < 0.5)[:, None]
+            )
+
+        found = self._pool(read, limits, gains, top)
+        rows = np.argsort(-gains(found.X)[:, 0], kind="stable")[:top]
+        return self._mark_trained(self._answer(found, rows, model, [task], finishing, top), found.X.take(rows), task)
 
     def pareto(
         self,
@@ -148,13 +225,21 @@ class Study:
         """The Pareto front across the targets and the costs named in `against`, or `top` rows spread along it."""
         names = [against] if isinstance(against, str) else list(against)
         if top is not None:
-            _check_size("top", top, MAX_TOP)
+            check_count("top", top, most=MAX_TOP)
         if len(self.targets) + len(names) < 2:
-            raise InputError("A Pareto front needs two things to trade off. Add a --target, or a cost with --against.")
-        limits = Budget(budget or {}, costs or {}, self.legend, names)
-        pool = self._pool(candidates, limits, lambda X: np.hstack([self._scores(X), -limits.costs(X)[names]]), 1)
-        front = pareto_front(np.hstack([self._scores(pool.X), -pool.costs[names]]))
-        return self._answer(pool, spread(front, top or len(front)))
+            remedy = f"Add a target, or a cost with {option('against')}."
+            raise InputError(f"A Pareto front needs two things to trade off. {remedy}")
+        limits, read = self._budget(budget, costs, names), self._read(candidates)
+        model = self._model_for(read)
+
+        def gains(X: Encoded, costs: pd.DataFrame | None = None) -> np.ndarray:
+            costs = limits.costs(X) if costs is None else costs
+            return np.hstack([answers.by_target(model, model.predict(X), self.targets), -costs[names]])
+
+        found = self._pool(read, limits, gains, 1)
+        front = pareto_front(gains(found.X, found.costs))
+        rows = spread(front, top or len(front))
+        return self._mark_trained(self._answer(found, rows, model, self.targets), found.X.take(rows), self.targets[0])
 
     def suggest(
         self,
@@ -167,111 +252,182 @@ class Study:
     ) -> pd.DataFrame:
         """The next `count` architectures to train, to find the `best` or to learn the `ranking`; as `search`.
 
-        None of them is in the table, even with its result still blank.
+        None of them is in the table, even with its result still blank. The first few are spread over the space.
         """
-        _check_size("count", count, MAX_BATCH)
+        check_count("count", count, most=MAX_BATCH)
         check_choice("goal", goal, GOALS)
-        task = self._one_target("and ask once for each")
-        if not isinstance(self._ranker(), perfhd.BayesHD):
+        task = self._one_target(self._source.targets, budget, "and ask once for each")
+        limits, read = self._budget(budget, costs), self._read(candidates)
+        if not answers.is_bayesian(ranker := self._ranker()):
             raise InputError(
-                f"Suggestions need error bars, which a {type(self._ranker()).__name__} lacks. "
+                f"Suggestions need error bars, which a {type(ranker).__name__} lacks. "
                 "Give the table, or a model fitted with the method bayes."
             )
-        limits = Budget(budget or {}, costs or {}, self.legend)
-        acquisition = cache(lambda: Acquisition(self.model, task, goal))  # bad candidates should not wait for a fit
-        pool = self._pool(candidates, limits, lambda X: acquisition()(X)[:, None], 20 * count)
-        unseen = np.flatnonzero(~self._is_trained(pool.X))
-        if not unseen.size:
-            raise InputError(f"Every architecture that fits is already in {self.source}. Give more candidates.")
-        picks = acquisition().batch(pool.X.iloc[unseen], count)
-        return self._answer(pool, unseen[picks], count, mark_trained=False)
-
-    def _open_model(self, path: StrPath, said: Options) -> None:
-        if self.ranker is not None:
-            raise InputError(f"{path} is a fitted model, so its method is settled. Leave --method out.")
-        self.source = str(path)
-        self.ranker = self.model = model = load(path)
-        self.space, self.legend = model.space_, Legend(**model.notes_.get("legend", {}))
-        lower = model.tasks_ if self.legend.unitless else self.legend.minimized
-        self.targets = self._ordered(choose_tasks(self.source, model.tasks_, lower, said), model.learnt_tasks_)
-        if (trained := model.notes_.get("trained", getattr(model, "seen_", None))) is not None:
-            self.trained = np.array(trained, dtype=float)
-        targets = (f"{task} ({'lower' if task in lower else 'higher'} is better)" for task in self.targets)
-        self.summary = f"{path}: a fitted {type(model).__name__}.\n  Targets: {', '.join(targets)}."
-
-    def _ranker(self) -> Ranker:
-        return perfhd.BayesHD(random_state=self.random_state) if self.ranker is None else self.ranker
-
-    def _ordered(self, targets: list[Any], ordered: list[Any]) -> list[Any]:
-        """A ranking by a constant would only look like an answer."""
-        if constant := [task for task in targets if task not in ordered]:
-            problem = f"{self.source}: the results of {listing(constant)} are constant or missing"
-            if len(constant) == len(targets):
-                raise InputError(f"{problem}, so there is no order to learn. Give at least two different results.")
-            warnings.warn(f"{problem}: they have no order, and are left out.", DataWarning, stacklevel=3)
-        return [task for task in targets if task in ordered]
-
-    def _one_target(self, otherwise: str) -> Any:
-        if len(self.targets) > 1:
-            raise InputError(
-                f"{self.source} has the targets {listing(self.targets)}. Name one with --target, {otherwise}."
+        whole_space = read is None
+        advisor = self._advisors.setdefault(whole_space, Advisor(vars(self).get("model", ranker), self.random_state))
+        advisor.update(self.space, self._runs(without_known=whole_space), task, goal)
+        if read is None:
+            found = pool.from_space(advisor.domain, limits, partial(advisor.pool, count))
+        else:
+            found = pool.from_candidates(read, limits)
+        if not len(rows := advisor.choose(found.X, count)):
+            raise InputError(f"Every architecture that fits is already in {self._source.name}. Give more candidates.")
+        model = advisor.model if advisor.acquisition else None
+        answer = self._answer(found, rows, model, [task], advisor.finisher, count)
+        if model is None:
+            answer.attrs["origin"] += (
+                "\nThere are too few results to learn from yet, so these are spread over the space."
             )
-        return self.targets[0]
+        return answer
 
-    def _by_target(self, by_task: np.ndarray) -> np.ndarray:
-        tasks = self.model.tasks_
-        return by_task.reshape(-1, len(tasks))[:, [tasks.index(task) for task in self.targets]]
+    def plot_held_out(self) -> "Figure":
+        """Each result against what was predicted while it was held out."""
+        from perfhd.study import pictures
 
-    def _scores(self, X: pd.DataFrame) -> np.ndarray:
-        return self._by_target(self.model.predict(X))
+        return pictures.held_out(self._ranker(), self._table("has no results to hold out"), self.targets)
 
-    def _refuse_clashes(self, read: Candidates, added: Sequence[str]) -> None:
-        wanted = [key(f"{task}_{what}") for task in self.targets for what in added]
-        if clashes := [read.sheet.headers[name] for name in wanted if name in read.sheet.headers]:
+    def plot_effects(self) -> "Figure":
+        """Which choices matter, and what each adds to the result. It needs BayesHD."""
+        from perfhd.study import pictures
+
+        if not answers.is_bayesian(model := self.model):
+            raise InputError(f"Effects need BayesHD, not a {type(model).__name__}.")
+        return pictures.effects(model, self.targets)
+
+    def plot_progress(self) -> "Figure":
+        """The results in the order of the table, and the best so far."""
+        from perfhd.study import pictures
+
+        return pictures.progress(self._table("has no order of runs"), self.targets)
+
+    def plot_pareto(self, against: Names = ()) -> "Figure":
+        """The trained architectures and their Pareto front, for two targets or for a target `against` a cost."""
+        from perfhd.study import pictures
+
+        training, names = (
+            self._table("has no results to draw"),
+            [against] if isinstance(against, str) else list(against),
+        )
+        measured = Budget({}, {}, self.space, self._measured, names).costs(
+            Encoded(training.runs.values), training.sheet
+        )
+        return pictures.pareto(training, self.targets, measured)
+
+    def explain(self, output: StrPath, against: Names = ()) -> None:
+        """Write one self-contained page with the summary, the cross-validation and all of the plots."""
+        check_output(output, self.train, suffixes=(".html", ".htm"))
+        self._table("has no results to hold out")
+        from perfhd.study import report
+
+        report.write(output, self, against)
+
+    def _ranker(self) -> "Ranker":
+        if self.ranker is None or isinstance(self.ranker, str):
+            return make_ranker(self.ranker or "bayes", self.random_state, self.device)
+        return self.ranker
+
+    def _table(self, lack: str) -> Training:
+        if self.training is None:
+            raise InputError(f"{self._source.name} is a model, which {lack}. Give the table instead.")
+        return self.training
+
+    def _runs(self, without_known: bool = False) -> Runs:
+        runs = self._source.runs
+        assert runs is not None
+        return runs._replace(values=self.space.without_known(runs.values)) if without_known else runs
+
+    def _fitted(self, runs: Runs) -> "Ranker":
+        y = runs.finite_y
+        y = y[[task for task in y if task in self.targets or ranks.has_order(y[task])]]
+        return self._ranker().within(self.space).fit(Encoded(runs.values), y)
+
+    def _model_for(self, candidates: Candidates | None) -> "Ranker":
+        has_known = any(column.known for column in self.space.columns)
+        return self._model_of_choices if has_known and candidates is None else self.model
+
+    @cached_property
+    def _model_of_choices(self) -> "Ranker":
+        """For the whole space, where nothing is known of an architecture but its choices."""
+        if not answers.is_bayesian(self._ranker()):
+            self._table("needs its known columns, and so a file of candidates")
+        return self._fitted(self._runs(without_known=True))
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain(self.space)
+
+    def _finisher(self, task: Hashable) -> "BayesHD | None":
+        if self._source.runs is None or not self._runs().unfinished(task, ("failed",)).any():
+            return None
+        from perfhd.bayes import BayesHD
+
+        like = BayesHD(random_state=self.random_state, device=self.device)
+        return finisher(like, self.space, self._runs(without_known=True), task, ("failed",))
+
+    def _measured(self, name: str) -> MeasuredCost | None:
+        """A cost that the training table has for some rows, or that a saved model has as a minimised target."""
+        runs, costs = self._source.runs, None
+        lower = {key(task): task for task, goal in self.space.targets.items() if goal.minimize}
+        if self.training is not None and (header := self.training.sheet.get(name)):
+            costs = self.training.sheet.numbers(header, allow_infinite=True)
+        elif runs is not None and lower.get(key(name)) in runs.y:
+            costs = -runs.y[lower[key(name)]].to_numpy()
+        if runs is None or costs is None:
+            return None
+        if np.isfinite(costs).sum() < LEAST_MEASURED or not ranks.has_order(costs[np.isfinite(costs)]):
             raise InputError(
-                f"{read.sheet.source} already has {listing(clashes)}, which the answer would overwrite. "
-                "Rename or remove those columns."
+                f"{self._source.name}: to predict {name!r}, {LEAST_MEASURED} rows must have it, not all equal."
             )
+        return MeasuredCost(self.space, runs.values, costs, self.random_state, self.device)
 
-    def _pool(
-        self, candidates: Table | None, budget: Budget, gains: Callable[[pd.DataFrame], np.ndarray], keep: int
-    ) -> Pool:
+    def _budget(self, limits: Limits, functions: Functions, also: list[str] | None = None) -> Budget:
+        return Budget(limits or {}, functions or {}, self.space, self._measured, also or ())
+
+    def _one_target(self, targets: list[Hashable], budget: Limits, otherwise: str) -> Hashable:
+        free = [task for task in targets if key(task) not in map(key, budget or ())] or targets
+        if len(free) > 1:
+            remedy = f"Name one with {option('target')}, {otherwise}."
+            raise InputError(f"{self._source.name} has the targets {listing(free)}. {remedy}")
+        return free[0]
+
+    def _read(self, candidates: Table | None) -> Candidates | None:
         if candidates is None:
-            return from_space(Domain(self.space, self.trained), budget, gains, keep, self.random_state)
+            return None
         read = read_candidates(candidates, self.space)
-        self._refuse_clashes(read, _PREDICTIONS)
-        return from_candidates(read, self.space, budget)
+        answers.refuse_clashes(read.sheet, self._source.targets, meanings.PREDICTIONS)
+        return read
 
-    def _is_trained(self, X: pd.DataFrame) -> np.ndarray:
-        assert self.trained is not None
-        trained = {row.tobytes() for row in np.nan_to_num(self.trained, nan=-np.inf)}
-        return np.array([row.tobytes() in trained for row in np.nan_to_num(self.space.values(X), nan=-np.inf)])
+    def _pool(self, candidates: Candidates | None, budget: Budget, gains: Measure, keep: int) -> Pool:
+        if candidates is not None:
+            return pool.from_candidates(candidates, budget)
+        rng = np.random.default_rng(self.random_state)
+        return pool.from_space(
+            self._domain, budget, lambda violation: explore(self._domain, gains, violation, Effort(keep=keep), rng)
+        )
 
-    def _answer(self, pool: Pool, rows: np.ndarray, wanted: int = 0, mark_trained: bool = True) -> pd.DataFrame:
+    def _answer(
+        self,
+        found: Pool,
+        rows: np.ndarray,
+        model: "Ranker | None",
+        targets: list[Hashable],
+        finishing: "BayesHD | None" = None,
+        wanted: int = 0,
+    ) -> pd.DataFrame:
         if len(rows) < wanted:
             message = f"{wanted:,} architectures were asked for, but there are only {len(rows):,} to give."
             warnings.warn(message, DataWarning, stacklevel=3)
-        X = pool.X.iloc[rows]
-        answer = pool.table.iloc[rows].reset_index(drop=True).assign(**self._predictions(X))
-        if mark_trained and self.trained is not None:
-            answer["already_trained"] = self._is_trained(X)
-        answer.attrs["origin"] = pool.origin
+        X, answer = found.X.take(rows), found.table(rows)
+        if model is not None:
+            answer = answer.assign(**answers.predictions(model, X, targets))
+        if finishing is not None:
+            answer["chance_of_finishing"] = chance_of_finishing(finishing, X)
+        answer.attrs["origin"] = found.origin
+        return answers.noting_forms(answer, self.space)
+
+    def _mark_trained(self, answer: pd.DataFrame, X: Encoded, task: Hashable) -> pd.DataFrame:
+        if (runs := self._source.runs) is not None:
+            answer["already_trained"] = np.isin(
+                self.space.keys(X.values), self.space.keys(runs.values[runs.tried(task)])
+            )
         return answer
-
-    def _predictions(self, X: pd.DataFrame) -> dict[str, np.ndarray]:
-        """Each target's score and, from BayesHD, an interval: in the target's units, or failing those the score's."""
-        parts = {"score": self._scores(X)}
-        if isinstance(self.model, perfhd.BayesHD) and self.legend.unitless:
-            margin = special.ndtri((1 + LEVEL) / 2) * self._by_target(self.model.predict(X, return_std=True)[1])
-            parts |= {"score_low": parts["score"] - margin, "score_high": parts["score"] + margin}
-        elif isinstance(self.model, perfhd.BayesHD):
-            signs = np.array([-1 if task in self.legend.minimized else 1 for task in self.targets])
-            low, middle, high = (signs * self._by_target(part) for part in self.model.predict_interval(X, LEVEL))
-            parts |= {"predicted": middle, "low": np.minimum(low, high), "high": np.maximum(low, high)}
-        return {f"{task}_{what}": part[:, t] for t, task in enumerate(self.targets) for what, part in parts.items()}
-
-
-def _check_size(name: str, value: int, most: int) -> None:
-    check_count(name, value)
-    if value > most:
-        raise InputError(f"{name} is {value:,}; the limit is {most:,}. Ask for fewer.")

@@ -1,7 +1,7 @@
 """How far a ranking of one table can be trusted: cross-validation sized to the table, and a verdict per task."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ import pandas as pd
 from perfhd import evaluation
 from perfhd.core.ranker import Ranker
 from perfhd.errors import DataWarning, check_count
+from perfhd.io.training import Training
+from perfhd.space import Encoded
 
 REPEATED_UP_TO = 500  # rows; a larger table is cross-validated once
 SAMPLE = 1_000  # training rows in a fold
@@ -17,8 +19,8 @@ NOISY_TAU = 0.4  # below this, more than three pairs in ten come out the wrong w
 
 def assess(
     rankers: Mapping[str, Ranker],
-    X: pd.DataFrame,
-    y: pd.DataFrame,
+    training: Training,
+    targets: list[Hashable],
     top: int | None = None,
     n_repeats: int | None = None,
     random_state: int = 0,
@@ -27,13 +29,13 @@ def assess(
 
     `top` is by default a tenth of the held-out rows. `attrs["protocol"]` says how the rows were split.
     """
-    known = y.notna().any(axis=1).to_numpy()
-    X, y = X[known], y[known]
-    splits, protocol = _splits(X, n_repeats, random_state)
+    X, y, splits, protocol = folds(training, targets, n_repeats, random_state)
     n_test = min(len(split.test) for split in splits)
     top = max(1, round(n_test / 10)) if top is None else top
     check_count("top", top)
-    scored = evaluation.cross_validate(rankers, X, y, splits, top=top)
+    rankers = {name: ranker.within(training.space) for name, ranker in rankers.items()}
+    scored = evaluation.cross_validate(rankers, X, y, splits, space=training.space, top=top)
+    scored = scored[scored.task.isin(targets)]
     report = evaluation.summarise(scored, by=["task", "method"]).clip(-1, 1).rename(columns={"mean": "tau"})
     report = report.assign(top=top, precision=scored.groupby(["task", "method"]).precision.mean()).reset_index()
     report["chance"] = report.task.map({task: _chance(y[task].to_numpy(), splits, top) for task in y})
@@ -52,16 +54,31 @@ def assess(
     return report
 
 
-def _splits(X: pd.DataFrame, n_repeats: int | None, random_state: int) -> tuple[list[evaluation.Split], str]:
-    if n_repeats is None:
-        n_repeats = 4 if len(X) <= REPEATED_UP_TO else 1
-    splits = evaluation.folds(X, 5, n_repeats, random_state)
-    protocol = f"{n_repeats} x 5-fold cross-validation"
-    if max(len(split.train) for split in splits) <= SAMPLE:
-        return splits, protocol
+def folds(
+    training: Training, targets: list[Hashable], n_repeats: int | None, random_state: int
+) -> tuple[Encoded, pd.DataFrame, list[evaluation.Split], str]:
+    """The rows that have a result, their results, the splits, and those in words.
+
+    Only rows with a target are held out. The others, which have related results, train unless they are held out too.
+    """
+    y = training.runs.finite_y
+    y = y[[*targets, *y.columns.drop(training.targets)]]
+    known = y.notna().any(axis=1).to_numpy()
+    values, y = training.runs.values[known], y[known]
+    labelled = y[targets].notna().any(axis=1).to_numpy()
+    scored, related, keys = np.flatnonzero(labelled), np.flatnonzero(~labelled), training.space.keys(values)
+    n_repeats = (4 if len(scored) <= REPEATED_UP_TO else 1) if n_repeats is None else n_repeats
+    protocol, splits = f"{n_repeats} x 5-fold cross-validation", []
     rng = np.random.default_rng(random_state)
-    sampled = [split._replace(train=rng.permutation(split.train)[:SAMPLE]) for split in splits]
-    return sampled, f"{protocol}, each fold trained on at most {SAMPLE:,} of its rows"
+    for split in evaluation.folds(Encoded(values[scored]), 5, n_repeats, random_state, space=training.space):
+        test, helpers = scored[split.test], related[~np.isin(keys[related], keys[scored[split.test]])]
+        parts = [
+            rows if len(rows) <= SAMPLE else rng.permutation(rows)[:SAMPLE] for rows in (scored[split.train], helpers)
+        ]
+        splits.append(split._replace(train=np.concatenate(parts), test=test))
+        if len(split.train) > SAMPLE:
+            protocol = f"{n_repeats} x 5-fold cross-validation, each fold trained on at most {SAMPLE:,} of its rows"
+    return Encoded(values), y, splits, protocol
 
 
 def _chance(results: np.ndarray, splits: list[evaluation.Split], top: int) -> float:

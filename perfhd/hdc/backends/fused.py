@@ -3,8 +3,6 @@
 The arithmetic is in whole numbers, so the scores are the same for any batch, thread count or processor.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -12,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from perfhd.core import threads
 from perfhd.hdc.backends.simd import WIDTH, add, add_eight_dots, clip, dot, load, store
 from perfhd.hdc.encodings import Codebook, Squash
 
@@ -53,8 +52,8 @@ class Scorer:
             _score(self.table, members, merged[rows], self.limit, self.probes, _aligned(len(members)), sums)
             scores[rows] = sums[:, :-1] / np.maximum(np.sqrt(sums[:, -1:]) * self.lengths, 1)
 
-        n_threads = min(torch.get_num_threads(), -(-len(tokens) // 64))
-        _in_threads(score, np.array_split(order, n_threads * -(-len(tokens) // (n_threads * CHUNK_ROWS))))
+        n_threads = min(threads.available(), -(-len(tokens) // 64))
+        threads.each(score, np.array_split(order, n_threads * -(-len(tokens) // (n_threads * CHUNK_ROWS))))
         return scores
 
 
@@ -67,8 +66,8 @@ def inner_products(tokens: Tensor, book: Codebook, squash: Squash = "cap") -> Te
         _inner_products(part, tokens.numpy(), limit, _aligned(n), sums)
         return sums
 
-    n_threads = min(torch.get_num_threads(), max(1, 2**27 // n**2))  # each has a matrix of its own
-    lower = torch.from_numpy(sum(_in_threads(lower_half, np.array_split(table, n_threads))) / limit**2).tril_()
+    n_threads = min(threads.available(), max(1, 2**27 // n**2))  # each has a matrix of its own
+    lower = torch.from_numpy(sum(threads.each(lower_half, np.array_split(table, n_threads))) / limit**2).tril_()
     return lower + lower.tril(-1).T
 
 
@@ -77,8 +76,8 @@ def weighted_sum(tokens: Tensor, book: Codebook, weights: Tensor, squash: Squash
     table, limit = blocks(book.integers.numpy()), _limit(book, squash)
     scaled = (weights / limit).float().contiguous().numpy()
     sums = np.zeros((len(table), weights.shape[1], WIDTH), dtype=np.float32)
-    parts = zip(*(np.array_split(array, torch.get_num_threads()) for array in (table, sums)), strict=True)
-    _in_threads(lambda part: _weighted_sum(part[0], tokens.numpy(), limit, scaled, _aligned(1), part[1]), parts)
+    parts = zip(*(np.array_split(array, threads.available()) for array in (table, sums)), strict=True)
+    threads.each(lambda part: _weighted_sum(part[0], tokens.numpy(), limit, scaled, _aligned(1), part[1]), parts)
     return torch.from_numpy(sums.swapaxes(0, 1).reshape(weights.shape[1], -1)[:, : book.integers.shape[1]].copy())
 
 
@@ -178,9 +177,3 @@ def _limit(book: Codebook, squash: Squash) -> int:
 
 def _aligned(n_rows: int) -> np.ndarray:
     return torch.zeros(n_rows, WIDTH, dtype=torch.int16).numpy()  # PyTorch aligns to 64 bytes, and NumPy to 16
-
-
-def _in_threads(function: Callable[[Any], Any], parts: Iterable[Any]) -> list[Any]:
-    # Python's threads, since numba's own pool cannot be used again after a fork.
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(function, parts))

@@ -1,0 +1,110 @@
+"""What the shape of a space suggests before any result: how much each axis should matter, and which go together."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from perfhd.bayes.codes import SLOPE, WAVE, Codes
+
+
+class Family(NamedTuple):
+    """What is expected of one family of fields, relative to a listed choice that is repeated in every layer."""
+
+    weight: float  # its share of the variance
+    main_effects: float = 1.0  # the rest of that share shows only in interactions
+    waves: float = 1.0  # a response to a continuous choice is expected to be smooth
+
+
+FAMILIES = {
+    "listed": Family(1.0),
+    "range": Family(1.0, main_effects=0.5, waves=0.25),
+    "known": Family(0.3, main_effects=0.3, waves=0.1),
+    "paths": Family(1.5, main_effects=0.3),
+    "flow": Family(0.5, main_effects=0.3),
+    "places": Family(0.4),
+}
+CELL_FAMILIES = ("paths", "flow", "places")
+MOST_BLENDED = 128  # with more axes than this, a column's are not mixed, since that takes a dense matrix
+CELLS = 8.0  # the weight of all the descriptors together
+WHOLE_NETWORK = 2.0  # a choice that is made once holds for every layer
+
+
+class Structure:
+    """Tensors with a row per axis, for `Prior` to build on."""
+
+    def __init__(self, codes: Codes, bundled: bool, like: Tensor) -> None:
+        self.dtype, self.device = like.dtype, like.device
+        self.column, self.field, self.channel, self.kind = (
+            torch.as_tensor(index, device=self.device)
+            for index in (codes.column, codes.field, codes.channel, codes.kind)
+        )
+        families = np.array(codes.families)
+        of_cells = np.isin(families, CELL_FAMILIES)
+        widths = np.bincount(codes.field[np.unique(codes.column, return_index=True)[1]])  # columns in each field
+        shares = _shares(families, of_cells, widths)
+        _, main_effects, waves = np.array([FAMILIES[family] for family in families])[codes.field].T
+        scales = np.sqrt(shares / widths)[codes.field]
+        smoothing = np.where(codes.kind == WAVE, waves, 1)
+        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == "range"].sum()}
+        self.shares["layers"] = 1 - sum(self.shares.values())
+        self.effect_scales = self.tensor(scales * smoothing * main_effects)
+        self.ard_scales = self.tensor(scales * smoothing)
+        self.placement = self.tensor(np.where(families == "places", 1, -1) * of_cells)
+        self.free_channels = self.tensor(~np.isin(codes.kind, (SLOPE, WAVE)))
+        self.axes_in_column = self.tensor(np.bincount(codes.column)[codes.column])
+
+        smooth = _smooth(codes.positions)
+        layered = np.array(list(map(bool, codes.positions)))[codes.column] & bundled
+        bundles = codes.channel[:, None] == np.unique(codes.channel[layered])
+        neighbours = [np.empty((len(layered), 0))]
+        for members in bundles.T:
+            factors = smooth[codes.column] * members[:, None]
+            neighbours.append(factors[:, np.abs(factors).max(axis=0) > 1e-3])
+        self.smooth, self.bundles, self.neighbours = map(self.tensor, (smooth, bundles, np.hstack(neighbours)))
+        self.layered = torch.as_tensor(layered, device=self.device)
+        self.bundle_field = torch.as_tensor(codes.field[bundles.argmax(axis=0)], device=self.device)
+        self.lengths = {"columns": len(smooth), "fields": len(widths), "smooth": smooth.shape[1]}
+        self.lengths["channels"] = int(codes.channel.max()) + 1
+        blended = len(layered) <= MOST_BLENDED and bundles.any() and not of_cells.any()
+        self.lengths["blended"] = self.lengths["channels"] * int(blended)
+        if blended:
+            self.same_column = self.tensor((codes.column[:, None] == codes.column) & layered)
+            self.identity = self.tensor(np.eye(len(layered)))
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """In the precision and on the device that learning uses."""
+        return torch.as_tensor(array, dtype=self.dtype, device=self.device)
+
+
+def _shares(families: np.ndarray, of_cells: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Each field's expected share of the variance. A wide one matters more in all, but less in each column."""
+    weights = np.sqrt(widths) * [FAMILIES[family].weight for family in families]
+    weights[~of_cells] /= np.sqrt(widths[~of_cells].max(initial=1))
+    lone = ~of_cells & (widths == 1)
+    weights[lone] = [WHOLE_NETWORK * FAMILIES[family].weight for family in families[lone]]
+    weights[of_cells] *= CELLS / max(weights[of_cells].sum(), 1e-9)
+    return weights / weights.sum()
+
+
+def _smooth(positions: list[tuple[int, ...]]) -> np.ndarray:
+    """A factor (n_columns, n_factors) of a Gaussian kernel between positions, whose width is a fifth of the depth.
+
+    It is Nyström's, from a few positions spread along the depth, so that its size does not grow with the layers.
+    """
+    blocks = [np.zeros((len(positions), 0))]
+    for length in sorted({len(position) for position in positions} - {0}):
+        members = [j for j, position in enumerate(positions) if len(position) == length]
+        axes = zip(*(positions[j] for j in members), strict=True)
+        places = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in axes])
+        places = places / np.maximum(places.max(axis=0) / 5, 0.7)
+        anchors = np.unique((places / 0.4).round(), axis=0, return_index=True)[1]
+        nearness = np.exp(-((places[:, None] - places[anchors]) ** 2).sum(axis=2) / 2)
+        values, vectors = np.linalg.eigh(nearness[anchors])
+        large = values > 1e-4
+        blocks.append(np.zeros((len(positions), large.sum())))
+        blocks[-1][members] = nearness @ (
+            vectors[:, large] / np.sqrt(values[large]) * np.sign(vectors[0, large] + 1e-9)
+        )
+    return np.hstack(blocks)

@@ -1,0 +1,103 @@
+"""The little that a column's name is trusted to say. Its cells and a tool's conventions come first."""
+
+import re
+from collections.abc import Iterable
+
+from perfhd.space import names
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ACCURACY = _vocabulary("acc accuracy top#")
+_HIGHER = _ACCURACY | _vocabulary("miou iou auc auroc bleu rouge psnr ssim dice recall reward fitness")
+_PROXIES = _vocabulary("synflow snip grasp fisher jacov nwot naswot zen proxy")
+_MEASURES = (
+    _HIGHER
+    | _PROXIES
+    | _vocabulary("""
+    loss err error ppl perplexity mse rmse mae f1 score result rank
+    latency flops gflops mflops macs params parameters time runtime duration seconds memory energy throughput fps""")
+)
+_SPLITS = _vocabulary("val valid validation test train eval dev best final mean avg")
+_UNITS = _vocabulary("m k g b mb gb ms s n num count total size millions percent")
+_NOT_THE_RESULT = _vocabulary("std sem var low high predicted drop gap threshold thresh steps weight target")
+_SETTINGS = _vocabulary("""
+    depth layers blocks width channels filters units neurons hidden dim embed embedding heads kernel ratio
+    resolution op act activation optimizer model backbone dropout lr learning decay momentum batch""")
+_QUALIFIERS = _vocabulary("max min n num size rate weight mlp ffn expand layer stage mult multiplier")
+_RECORDS = _vocabulary("""
+    id name index idx uid hash number row run trial job state status seed fold epoch step # unnamed
+    date datetime timestamp created note notes comment user tags sweep path""")
+_TASKS = _vocabulary("dataset datasets data task benchmark corpus env environment domain")
+# The columns of our own answers, which come back when a batch is pasted into the table.
+_OURS = ("already_trained", "beyond_training", "chance_of_fitting", "chance_of_finishing")
+PREDICTIONS = ("score", "predicted", "low", "high", "score_low", "score_high")
+
+
+def _words(header: str) -> list[str]:
+    return names.words(re.sub(r"(\[\d+\])+$", "", names.leaf(header)))
+
+
+def is_higher(header: str) -> bool:
+    """Whether the name plainly says that higher is better: `val_iou`, `acc_cifar10`, but not `iou_threshold`."""
+    words = [word for word in names.words(header) if word not in _SPLITS | _UNITS]
+    if not words or set(words) & (_NOT_THE_RESULT | (_MEASURES - _HIGHER - {"score"})):
+        return False
+    return bool(set(words) & _ACCURACY) or words[-1] in _HIGHER or (words[-1] == "score" and bool(set(words) & _HIGHER))
+
+
+def is_measure(header: str) -> bool:
+    """Whether the whole name is that of a result or a cost: `val_loss`, `Params (M)`, but not `aux_loss_weight`."""
+    words = set(names.words(header))
+    return bool(words & _MEASURES) and words <= _MEASURES | _SPLITS | _UNITS and words != {"rank"}
+
+
+def mentions_measure(header: str) -> bool:
+    """Whether any word of the name is a result's or a cost's."""
+    return bool(set(names.words(header)) & _MEASURES)
+
+
+def may_be_measure(header: str) -> bool:
+    """Whether the name begins or ends as a result's does: `latency_cpu`, `kd_loss`."""
+    words = _words(header)
+    if words[-1:] in (["threshold"], ["thresh"], ["weight"]):
+        return False
+    return words in (["rank"], ["precision"]) or bool({*words[:1], *words[-1:]} & (_MEASURES - {"rank", "params"}))
+
+
+def is_setting(header: str) -> bool:
+    """Whether the whole name is that of a usual choice: `max_dropout`, but not `steps_per_second`."""
+    words = set(_words(header))
+    return bool(words & _SETTINGS) and words <= _SETTINGS | _QUALIFIERS and words != {"model", "size"}
+
+
+def is_record(header: str) -> bool:
+    """Whether the whole name is bookkeeping: `run_id`, `seed`, W&B's `_step`."""
+    words = set(_words(header))
+    return names.key(header) in _OURS or names.leaf(header).startswith("_") or (bool(words) and words <= _RECORDS)
+
+
+def is_ours(header: str, targets: Iterable[str]) -> bool:
+    """Whether one of our own answers added the column."""
+    return header in _OURS or any(header == f"{target}_{what}" for target in targets for what in PREDICTIONS)
+
+
+def names_a_task(header: str) -> bool:
+    """Whether the column seems to say what a network was trained on."""
+    words = set(_words(header))
+    return bool(words & _TASKS) and words <= _TASKS | {"name", "id", "set"}
+
+
+def marked_as_choices(headers: Iterable[str]) -> list[str]:
+    """The columns that a tool's prefix marks as choices, if the table is a tool's export."""
+    headers = list(headers)
+    for prefix in names.PREFIXES:
+        marked = [header for header in headers if header.lower().startswith(prefix) and not is_measure(header)]
+        counts = all(set(_words(header)) <= _UNITS for header in marked)  # param_count
+        signed = {"number", "state", "params", "mean_test_score"} & set(headers)
+        if marked and (not prefix.endswith("_") or signed or (len(marked) > 1 and not counts)):
+            named_as_measures = [h for h in headers if h.lower().startswith(prefix) and (signed or prefix[-1] != "_")]
+            return named_as_measures or marked
+    return []

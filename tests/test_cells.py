@@ -1,0 +1,152 @@
+"""Cells as graphs, in every form that people store."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from perfhd import BayesHD, InputError, PerfHD, Space, Study, datasets, describe, evaluation, hdc
+from perfhd.baselines import Ridge
+from perfhd.search import Domain
+from perfhd.space import features
+from perfhd.space.cells import descriptors
+
+OPS = ["conv", "pool", "skip"]
+CELLS = {
+    "string": {"cell": "string", "nodes": 4, "operations": [*OPS, "none"]},
+    "matrix": {"cell": "matrix", "ops": "ops", "nodes": 7, "max_edges": 9, "operations": OPS},
+    "genotype": {"cell": "genotype", "nodes": 4, "operations": OPS},
+}
+SPACES = {form: Space.declare({"choices": {"net": entry}}) for form, entry in CELLS.items()}
+
+
+def draw(form, n, seed=0):
+    return SPACES[form].frame(Domain(SPACES[form]).sample(n, np.random.default_rng(seed)))
+
+
+def n_convs(X):
+    return X.astype(object).map(str).sum(axis=1).str.count("conv").astype(float)
+
+
+def same(space, X):
+    values = space.values(X)
+    described = features.of_cells(space, values)
+    return len(set(space.keys(values))) == 1 and np.allclose(described, described[0], atol=1e-5)
+
+
+@given(st.integers(0, 10_000))
+def test_renumbering_the_nodes_or_adding_a_dead_end_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    cell = draw("matrix", 1, seed).iloc[0]
+    matrix, ops = np.array(cell.net), np.array(cell.ops)
+    if len(ops) < 7:
+        matrix, ops = np.pad(matrix, (0, 1)), np.append(ops, "pool")
+        matrix[rng.integers(len(ops) - 2), -1] = 1
+    order = rng.permutation(len(ops))
+    other = {"net": matrix[np.ix_(order, order)].tolist(), "ops": ops[order].tolist()}
+    assert same(SPACES["matrix"], pd.DataFrame([dict(cell), other]))
+
+
+def test_two_drawings_of_one_string_are_one_network_and_a_different_order_is_not():
+    first = "|conv~0|+|none~0|none~1|+|none~0|pool~1|skip~2|"
+    second = "|none~0|+|conv~0|skip~1|+|none~0|none~1|pool~2|"
+    swapped = "|pool~0|+|none~0|none~1|+|none~0|conv~1|none~2|"
+    assert same(SPACES["string"], pd.DataFrame({"net": [first, second]}))
+    assert not same(SPACES["string"], pd.DataFrame({"net": [first, swapped]}))
+
+
+def test_the_paths_of_a_cell_by_hand():
+    space = SPACES["string"]
+    values = space.values({"net": ["|conv~0|+|skip~0|conv~1|+|pool~0|none~1|conv~2|"]})
+    groups = {group.name: group.numbers[0, 0] for group in features.cell_groups(space, values)}
+    only_conv, everything = 0, -1  # paths: conv conv conv, skip conv, and pool
+    assert groups["paths within"][[only_conv, everything]] == pytest.approx(np.log1p([1, 3]))
+    assert groups["shortest path within"][[only_conv, everything]] == pytest.approx([1 / 4, 1 / 2])
+    assert groups["most on a path"][only_conv] == pytest.approx(2 * np.log1p(3))
+
+
+def test_the_cost_does_not_grow_as_the_subsets_of_operations():
+    assert descriptors.subsets(32).shape == (32, 2 * 32 + 1)
+
+
+@pytest.mark.parametrize("form", CELLS)
+@pytest.mark.parametrize("ranker", [BayesHD(), PerfHD(dim=2_000), Ridge()], ids=repr)
+def test_every_ranker_takes_a_column_of_cells_beside_others_with_no_option(form, ranker):
+    X = draw(form, 120).assign(width=np.resize([8, 16], 120))
+    y = n_convs(X) + X.width / 8
+    assert ranker.fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.35
+
+
+def test_edge_columns_are_the_same_thing_as_strings():
+    strings = draw("string", 40)
+    columns = (
+        SPACES["string"].plain_frame(SPACES["string"].values(strings)).rename(columns=lambda name: f"op_{name[4:]}")
+    )
+    assert_allclose(*(BayesHD().fit(X, n_convs(strings)).predict(X) for X in (strings, columns)), atol=1e-3)
+
+
+def test_the_fused_scorer_gives_the_plain_cosines_of_path_n_grams_and_a_file_keeps_them(tmp_path):
+    X = draw("genotype", 50)
+    model = PerfHD(dim=3_000).fit(X, n_convs(X))
+    assert_allclose(model.predict(X), hdc.cosine(model.encode(X), model.memory_)[:, 0], atol=1e-3)
+    model.save(tmp_path / "model")
+    assert_array_equal(PerfHD.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+def test_equivalent_cells_stay_on_one_side_of_a_fold():
+    X = draw("string", 300)
+    keys = SPACES["string"].keys(SPACES["string"].values(X))
+    assert len(set(keys)) < len(X.drop_duplicates())
+    assert not any(set(keys[split.train]) & set(keys[split.test]) for split in evaluation.folds(X))
+
+
+@pytest.mark.parametrize("form", [*CELLS, "json"])
+def test_suggestions_are_valid_new_and_in_the_form_that_they_came_in(form, tmp_path):
+    X = draw("matrix" if form == "json" else form, 30)
+    if form == "json":
+        X = pd.DataFrame({"net": [json.dumps({"matrix": row.net, "ops": row.ops}) for row in X.itertuples()]})
+    X.assign(acc=n_convs(X)).to_csv(tmp_path / "runs.csv", index=False)
+    study = Study(tmp_path / "runs.csv")
+    batch = study.suggest(count=12)
+    values = study.space.values(batch)
+    assert list(batch)[: X.shape[1]] == list(X) and study.space.valid(values).all()
+    assert len({*study.space.keys(values)} - {*study.space.keys(study.training.runs.values)}) == 12
+    for matrix in map(np.array, batch.net if form == "matrix" else []):
+        assert matrix.sum() <= 9 and matrix[:-1].any(axis=1).all() and matrix.T[1:].any(axis=1).all()
+    (tmp_path / "space.toml").write_text(describe(tmp_path / "runs.csv"))
+    assert Space.read(tmp_path / "space.toml").valid(values).all()
+
+
+@pytest.mark.parametrize(
+    ("form", "cell", "message"),
+    [
+        ("string", "|conv~0|+|conv~0|conv~2|", "cycle"),
+        ("string", "|conv~0|+|conv~0|conv", "broken"),
+        ("matrix", [[0, 1, 0], [0, 0], [0, 0, 0]], "ragged"),
+        ("genotype", "Genotype(normal=__import__('os').getcwd())", "genotype needs"),
+    ],
+)
+def test_a_broken_cell_names_its_row(form, cell, message):
+    X = draw(form, 12).astype(object)
+    X.at[7, "net"] = cell
+    with pytest.raises(InputError, match=f"row 7.*{message}"):
+        Study(X.assign(acc=range(12)))
+
+
+def test_a_cycle_in_a_matrix_is_refused():
+    X = pd.DataFrame({"matrix": [[[0, 1, 0], [0, 1, 1], [0, 0, 0]]], "ops": [["input", "conv", "output"]]})
+    with pytest.raises(InputError, match="row 0: the matrix has a cycle"):
+        Space.learn(X)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("loader", "n_rows", "least"), [(datasets.load_nasbench101, 100, 0.65), (datasets.load_darts, 200, 0.25)]
+)
+def test_real_cells_are_ranked_from_a_few_rows(loader, n_rows, least, real):
+    X, y = real(loader)
+    assert BayesHD().fit(X[:n_rows], y[:n_rows]).score(X[n_rows:2_000], y[n_rows:2_000]) > least

@@ -9,15 +9,29 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.ticker import NullLocator
+from numpy.typing import ArrayLike
 
 BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = (f"C{i}" for i in range(8))
 MARKERS = "osD^vP*X"  # so that colour is never all that tells two series apart
 DIVERGING = "RdBu"  # negative is red and positive is blue
 
+_COLOURS = {
+    **dict.fromkeys(["BayesHD", "suggest"], BLUE),
+    **dict.fromkeys(["PerfHD", "Record", "Gram"], RED),
+    "Ridge": GREEN,
+    **dict.fromkeys(["Matérn", "Optuna GP"], PINK),
+    "LightGBM": ORANGE,
+    "CatBoost": SKY,
+    "Stack": BLACK,
+    "GP-NAS": "#7F4F24",
+    "Optuna TPE": "#6A3D9A",
+    "regularised": "#B2B200",
+    "greedy": "#556B2F",
+}
 STYLE = Path(__file__).with_name("matplotlibrc")
 
 _NO_DATES: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None}}
@@ -70,10 +84,42 @@ def intervals(ax: Axes, table: pd.DataFrame, color: str = BLUE, **style: Any) ->
     ax.grid(False, axis="y")
 
 
+def colour(method: str) -> str:
+    """The colour that a method has in every figure. Its variants, such as "LightGBM, tuned", share it."""
+    return next((colour for name, colour in _COLOURS.items() if method.startswith(name)), GREY)
+
+
 def band(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
     """A line through `mean` along the index, shaded from `low` to `high`."""
-    (line,) = ax.plot(table.index, table["mean"], **style)
-    ax.fill_between(table.index, table["low"], table["high"], color=line.get_color(), alpha=0.15, linewidth=0)
+    import seaborn as sns
+
+    ends = table[["low", "mean", "high"]].apply(lambda end: end.fillna(table["mean"])).to_numpy(dtype=float)
+    shading = {"errorbar": ("pi", 100), "err_kws": {"alpha": 0.15, "linewidth": 0}}
+    sns.lineplot(
+        x=table.index.to_numpy().repeat(3), y=ends.ravel(), estimator="median", legend=False, ax=ax, **shading, **style
+    )
+
+
+def curves(ax: Axes, table: pd.DataFrame) -> None:
+    """A `band` for each method, from `evaluation.summarise` by method and size."""
+    for method in table.index.unique(level=0):
+        marker = MARKERS[list(_COLOURS.values()).index(colour(method)) % len(MARKERS) if colour(method) != GREY else -1]
+        width = 2.4 if method == "BayesHD" else 1.1
+        band(
+            ax, table.loc[method], color=colour(method), marker=marker, linewidth=width, zorder=2 + width, label=method
+        )
+    log_ticks(ax, table.index.unique(level=1))
+    ax.set(xlabel="Training rows", ylabel="Kendall's τ")
+
+
+def by_method(ax: Axes, table: pd.DataFrame) -> None:
+    """`intervals` for a table with a row per method, each in its own colour."""
+    for method in table.index:
+        intervals(
+            ax,
+            table[["mean", "low", "high"]].where(pd.Series(table.index == method, table.index), axis=0),
+            colour(method),
+        )
 
 
 def log_ticks(ax: Axes, ticks: Iterable[float]) -> None:
@@ -84,34 +130,34 @@ def log_ticks(ax: Axes, ticks: Iterable[float]) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
 
 
-def heatmap(ax: Axes, table: pd.DataFrame, limit: float | None = None, digits: int | None = None) -> AxesImage:
+def heatmap(ax: Axes, table: pd.DataFrame, limit: float | None = None, digits: int | None = None) -> Collection:
     """Signed numbers as colours from −limit to +limit, and written out to `digits` places if that is given."""
-    cells = table.to_numpy(dtype=float)
-    limit = limit or np.nanmax(np.abs(cells))
-    image = ax.imshow(cells, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
-    ax.set_xticks(range(cells.shape[1]), map(str, table.columns))
-    ax.set_yticks(range(cells.shape[0]), map(str, table.index))
-    ax.set(xlabel=table.columns.name or "", ylabel=table.index.name or "")
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    ax.grid(False)
-    for (row, column), cell in np.ndenumerate(cells):
-        if digits is not None and np.isfinite(cell):
-            ink = "white" if abs(cell) > 0.6 * limit else "black"
-            ax.text(column, row, f"{cell:z.{digits}f}", ha="center", va="center", color=ink, fontsize=8)
-    return image
+    import seaborn as sns
+
+    table = table.astype(float)
+    limit = limit or table.abs().max(axis=None)
+    writing = {"annot": digits is not None, "fmt": f"z.{digits}f", "annot_kws": {"size": 8}}
+    sns.heatmap(table, vmin=-limit, vmax=limit, cmap=DIVERGING, cbar=False, yticklabels=True, ax=ax, **writing)
+    ax.tick_params(length=0, labelrotation=0)
+    return ax.collections[-1]
 
 
-def diagram(ax: Axes, boxes: Mapping[str, tuple[Any, ...]], arrows: Iterable[tuple[str, ...]]) -> None:
+def diagram(
+    ax: Axes,
+    boxes: Mapping[str, tuple[Any, ...]],
+    arrows: Iterable[tuple[str, ...]],
+    vectors: Mapping[str, ArrayLike] | None = None,
+) -> None:
     """Boxes on a grid, joined by arrows.
 
     boxes: name → (column, row, text) or (column, row, text, colour). Row 0 is the top.
     arrows: (from, to) or (from, to, label).
+    vectors: name → the first elements of one or several real hypervectors, to draw under that box.
     """
     places = {name: np.array(box[:2], dtype=float) for name, box in boxes.items()}
     outlines = {}
-    for name, (column, row, text, *colour) in boxes.items():
-        edge = colour[0] if colour else BLUE
+    for name, (column, row, text, *colours) in boxes.items():
+        edge = colours[0] if colours else BLUE
         look = {"boxstyle": "round,pad=0.55", "edgecolor": edge, "facecolor": to_rgba(edge, 0.12)}
         outlines[name] = ax.text(column, row, text, ha="center", va="center", bbox=look).get_bbox_patch()
     for start, end, *label in arrows:
@@ -126,3 +172,10 @@ def diagram(ax: Axes, boxes: Mapping[str, tuple[Any, ...]], arrows: Iterable[tup
     (left, top), (right, bottom) = np.min([*places.values()], axis=0), np.max([*places.values()], axis=0)
     ax.set(xlim=(left - 0.5, right + 0.5), ylim=(bottom + 0.5, top - 0.5))
     ax.set_axis_off()
+    for name, elements in (vectors or {}).items():
+        rows = np.atleast_2d(np.asarray(elements, dtype=float))
+        column, row = places[name]
+        strip = ax.inset_axes((column - 0.32, row + 0.3, 0.64, 0.07 * min(len(rows) + 1, 4)), transform=ax.transData)
+        limit = np.abs(rows).max()
+        strip.imshow(rows, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+        strip.set_axis_off()

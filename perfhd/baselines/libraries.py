@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from perfhd.baselines.fitting import Regressor
 
 
@@ -29,3 +31,9 @@ def xgboost(seed: int, **settings: Any) -> Regressor:
     from xgboost import XGBRegressor
 
     return XGBRegressor(**settings, random_state=seed, n_jobs=1)
+
+
+def predict_on_one_thread(regressor: Regressor, table: np.ndarray) -> np.ndarray:
+    """CatBoost predicts on every core, whatever it was fitted with, unless it is told otherwise."""
+    options: dict[str, Any] = {"thread_count": 1} if type(regressor).__name__ == "CatBoostRegressor" else {}
+    return regressor.predict(table, **options)

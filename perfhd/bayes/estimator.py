@@ -276,7 +276,7 @@ class BayesHD(SavedRanker):
     def _in_batches(self, X: Encoded, compute: Callable[[Tensor], Tensor]) -> np.ndarray:
         """Apply `compute` to the features of some rows at a time: few enough for a CPU's cache, or a GPU's memory."""
         on_cpu = self.device_.type == "cpu"
-        size = max(256, (1 << 17 if on_cpu else 1 << 24) // len(self.seen_))
+        size = max(256, (1 << 18 if on_cpu else 1 << 24) // len(self.seen_))
         block_rows = max(size, BLOCK_ROWS * 500 // max(500, len(self.seen_), len(self.codes_.column)))
 
         def block(start: int) -> np.ndarray:

@@ -13,9 +13,9 @@ from perfhd.bayes.posterior import Posterior
 from perfhd.bayes.prior import Prior
 from perfhd.core import progress
 
-STEPS = 36
-WARM_STEPS = 4  # from the hyperparameters of nearly the same rows
-RATE = 0.45  # in prior standard deviations
+STEPS = 28
+MOST_WARM_STEPS = 4  # from the hyperparameters of nearly the same rows; one new row among many needs fewer
+RATE = 0.8  # in prior standard deviations
 REFRESH = 4  # steps between new estimates of the latent scores
 ROUGH_STEPS, ROUGH_ROWS = 16, 200  # the first, long steps need only a few rows
 _GRID = np.linspace(-5, 5, 101)
@@ -40,7 +40,8 @@ def learn(prior: Prior, features: Tensor, scores: np.ndarray, seed: int, start: 
     latent = torch.as_tensor(np.nan_to_num(scores)).to(features)
     theta = features.new_zeros(prior.size) if start is None else torch.as_tensor(start).to(features)
     adam = _Adam(theta)
-    steps = range(1, STEPS + 1) if start is None else range(STEPS - WARM_STEPS - 3, STEPS - 3)
+    n_warm_steps = min(MOST_WARM_STEPS, 1 + 40 // len(scores))
+    steps = range(1, STEPS + 1) if start is None else range(STEPS - 4, STEPS - 4 + n_warm_steps)
     for step in progress.track(steps, "Fitting"):
         samples = [rows[: ROUGH_ROWS if step <= ROUGH_STEPS else most_rows] for rows in known]
         with torch.enable_grad():
@@ -51,7 +52,7 @@ def learn(prior: Prior, features: Tensor, scores: np.ndarray, seed: int, start: 
         )
         theta = theta.detach()
         theta = theta - RATE * (1 - (step - 1) / STEPS) * adam.direction(gradient + theta)
-        if (step % REFRESH == 0 and step < STEPS) or (start is not None and step < steps[-1]):
+        if (step % REFRESH == 0 and step < STEPS) or start is not None:
             if step > 2 * REFRESH and "latent" not in prior.without:
                 latent = _respace(left_out, latent, scores, samples)
             latent = _fill_unknown(posterior, features, latent, scores)

@@ -13,7 +13,7 @@ have the joint prior N(0, S). So there is one factorisation per task, and with H
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -26,6 +26,8 @@ from perfhd.core import threads
 T = TypeVar("T")
 
 KERNEL_ROWS = 1_024  # built at a time, so that a large kernel needs no large temporaries
+MOST_INVERTED = 2_048  # rows, up to which error bars use the inverse of the Cholesky factor
+MOST_COPIED = 1 << 27  # elements, up to which the factors are copied in single precision
 THREADED_ROWS = 150  # with fewer, handing a task to a thread costs more than it saves
 
 
@@ -103,13 +105,13 @@ class Posterior:
         The variance, which costs most and is needed to fewer digits, is worked out in single precision.
         """
         means, variances, unexplained = [], [], []
-        for task, alpha, (cholesky, whitened) in zip(self.tasks, self.alphas, self._single_precision, strict=True):
+        for task, alpha, (whiten, whitened) in zip(self.tasks, self.alphas, self._whitening, strict=True):
             embedding = task.kernel.embed(features)
             cross = task.kernel.between(embedding, task.embedding)
             means.append(cross @ alpha)
-            explained = _solve_lower(cholesky, cross.to(cholesky).T).T
+            explained = whiten(cross.to(whitened))
             variances.append(task.kernel.diagonal(embedding) - torch.linalg.vector_norm(explained, dim=1) ** 2)
-            unexplained.append(torch.addmm(features[:, : self.n_shared].to(cholesky), explained, whitened, alpha=-1))
+            unexplained.append(torch.addmm(features[:, : self.n_shared].to(whitened), explained, whitened, alpha=-1))
         mean = (features[:, : self.n_shared] @ self.effect_means.T + torch.stack(means, dim=1)) @ self.mix.T
         variance = torch.stack(variances, dim=1).clamp(min=0) @ (self.mix**2).T
         return mean, variance + self._effects_variance(unexplained).to(variance) if self.n_shared else variance
@@ -172,12 +174,17 @@ class Posterior:
         return threads.each(function, range(len(self.tasks)), self.threaded)
 
     @cached_property
-    def _single_precision(self) -> list[tuple[Tensor, Tensor]]:
-        """A large factor stays as it is, since a second copy would cost more than the time that it saves."""
-        small = len(self.tasks) * max(len(task.target) for task in self.tasks) ** 2 <= 1 << 27
+    def _whitening(self) -> list[tuple[Callable[[Tensor], Tensor], Tensor]]:
+        """For each task, the map from k to L⁻¹k, and L⁻¹Φ in the precision of that map."""
+        n_rows = max(len(task.target) for task in self.tasks)
+        if len(self.tasks) * n_rows**2 > MOST_COPIED:  # a second copy would cost more than the time that it saves
+            return [(partial(_solve_rows, task.cholesky), task.whitened) for task in self.tasks]
+        if n_rows > MOST_INVERTED:
+            return [(partial(_solve_rows, task.cholesky.float()), task.whitened.float()) for task in self.tasks]
+        inverses = (_solve_lower(task.cholesky, torch.ones_like(task.target).diag()) for task in self.tasks)
         return [
-            (task.cholesky.float(), task.whitened.float()) if small else (task.cholesky, task.whitened)
-            for task in self.tasks
+            (partial(_times_upper, inverse.T.float()), task.whitened.float())
+            for task, inverse in zip(self.tasks, inverses, strict=True)
         ]
 
     def _effects_variance(self, unexplained: list[Tensor]) -> Tensor:
@@ -208,3 +215,13 @@ def _factorise(kernel: Kernel, features: Tensor, target: Tensor, n_shared: int) 
 
 def _solve_lower(cholesky: Tensor, right: Tensor) -> Tensor:
     return torch.linalg.solve_triangular(cholesky, right, upper=False)
+
+
+def _solve_rows(cholesky: Tensor, rows: Tensor) -> Tensor:
+    return _solve_lower(cholesky, rows.T).T
+
+
+def _times_upper(upper: Tensor, rows: Tensor) -> Tensor:
+    """rows @ upper, passing over most of the zeros. A product runs at twice the rate of a triangular solve."""
+    blocks = [rows[:, : start + 128] @ upper[: start + 128, start : start + 128] for start in range(0, len(upper), 128)]
+    return torch.cat(blocks, dim=1)

@@ -4,13 +4,19 @@ import math
 import platform
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
+import pandas as pd
 import torch
+from joblib.externals.loky import ProcessPoolExecutor, get_reusable_executor
+from numpy.typing import ArrayLike
 
 from perfhd.core import devices
+
+T = TypeVar("T")
+Works = Mapping[str, Callable[[], object]]
 
 
 class Job(NamedTuple):
@@ -19,7 +25,7 @@ class Job(NamedTuple):
     dim: int = 100_000
     n_train: int = 500
     n_candidates: int = 99_500
-    repeats: int = 3  # a time is the best of so many
+    repeats: int = 3  # tries of each measurement
     device: str = "cpu"
     isolated: bool = True  # each method in a process of its own
 
@@ -29,24 +35,39 @@ SMALL = Job(dim=5_000, n_train=100, n_candidates=2_000, repeats=1, isolated=Fals
 
 
 class Row(NamedTuple):
-    """A measurement, and the range that it should lie in."""
+    """A measurement in each of several tries, and the range that it should lie in."""
 
     measure: str
-    value: float
+    values: ArrayLike
     at_least: float = math.nan
     at_most: float = math.nan
 
 
-def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
-    """The least wall time that `work` takes."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(work: Callable[[], object]) -> float:
+    """The wall time that `work` takes, with whatever it left running on any GPU."""
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        for device in range(torch.cuda.device_count()):
+            torch.cuda.synchronize(device)
+    return time.perf_counter() - start
+
+
+def interleaved(works: Works, repeats: int) -> pd.DataFrame:
+    """A column of seconds for each work. They take turns, so that a slow spell of the machine falls on all alike."""
+    return pd.DataFrame([{name: seconds(work) for name, work in works.items()} for _ in range(repeats)])
+
+
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    """Thread pools and memory that one measurement leaves behind can slow the next."""
+    with ProcessPoolExecutor(max_workers=1) as pool:
+        return pool.submit(_then_stop_workers, function, *arguments).result()
+
+
+def _then_stop_workers(function: Callable[..., T], *arguments: object) -> T:
+    result = function(*arguments)
+    get_reusable_executor().shutdown()  # or the process waits minutes for joblib's idle workers
+    return result
 
 
 def machine(device: str = "cpu") -> str:

@@ -26,9 +26,9 @@ def as_a_process(job: Job) -> Iterator[Row]:
     yield Row("ten times the candidates: more memory (MB)", ten["peak"] - one["peak"])
     yield Row("ten times the candidates: more input and output (MB)", ten["data"] - one["data"])
 
-    imports = seconds(lambda: _python("-c", "import perfhd.cli, perfhd.study, perfhd.hdc.backends.fused"), job.repeats)
+    imports = _tries(job, "-c", "import perfhd.cli, perfhd.study, perfhd.hdc.backends.fused")
     yield Row("imports (s)", imports)
-    yield Row("perfhd --help (s)", seconds(lambda: _python("-m", "perfhd", "--help"), job.repeats))
+    yield Row("perfhd --help (s)", _tries(job, "-m", "perfhd", "--help"))
     if job.dim != PerfHD().dim:  # the command line has no other
         return
     X, y, candidates, hidden = datasets.simulate(job.n_train, job.n_candidates)
@@ -40,9 +40,15 @@ def as_a_process(job: Job) -> Iterator[Row]:
         candidates.to_csv(folder / "candidates.csv", index=False)
         for kind in ("json", "csv"):
             train, pool, out = (str(folder / f"{stem}.{kind}") for stem in ("train", "candidates", "out"))
-            command = ["-m", "perfhd", "rank", train, pool, "-o", out, "--method", "record"]
-            whole = seconds(partial(_python, *command), job.repeats)
-            yield Row(f"perfhd rank, {kind.upper()} (s)", whole, at_most=imports + one["fit"] + one["predict"] + 1.5)
+            command = ["-m", "perfhd", "rank", train, pool, "-o", out, "--method", "record", "--device", job.device]
+            whole = _tries(job, *command)
+            yield Row(
+                f"perfhd rank, {kind.upper()} (s)", whole, at_most=max(imports) + one["fit"] + one["predict"] + 1.5
+            )
+
+
+def _tries(job: Job, *arguments: str) -> list[float]:
+    return [seconds(partial(_python, *arguments)) for _ in range(job.repeats)]
 
 
 def _python(*arguments: str) -> str:
@@ -55,7 +61,7 @@ def _alone(job: Job) -> dict[str, float]:
     model = fitted(job, X[: job.n_train], y[: job.n_train])
     return {
         "fit": seconds(lambda: model.fit(X[: job.n_train], y[: job.n_train])),
-        "predict": seconds(lambda: model.predict(candidates), min(job.repeats, 2)),
+        "predict": seconds(lambda: model.predict(candidates)),
         "peak": float((from_proc("self/status", "VmHWM") or "nan").split()[0]) * 1024 / 1e6,
         "data": 8 * len(candidates) * (X.shape[1] + y.shape[1]) / 1e6,
     }

@@ -6,20 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfhd.benchmark import methods, processes, scorer
+from perfhd.benchmark import bayes, methods, processes, scorer
 from perfhd.benchmark.clock import PAPER, SMALL, Row, machine
 from perfhd.errors import check_choice
 from perfhd.experiments.scale import FULL, QUICK
 
 PARTS = ("scorer", "shapes", "process", "methods", "bayes")
-FULL_RUN, QUICK_RUN = (PARTS, False), (("scorer", "methods"), True)  # the notebooks' arguments for `measure`
 
 
 class Report(NamedTuple):
     """One run of the benchmark."""
 
     machine: str
-    speeds: pd.DataFrame  # by measure: its `value`, its `target` if it has one, and whether that is `met`
+    speeds: pd.DataFrame  # by measure: its median `value`, `low` and `high`, any `target`, and whether that is `met`
     methods: pd.DataFrame  # by method: `fit` and `predict` seconds
 
 
@@ -34,7 +33,7 @@ def measure(parts: Iterable[str] = PARTS, small: bool = False, device: str = "cp
         ("scorer", scorer.against_peers),
         ("shapes", scorer.on_other_shapes),
         ("process", processes.as_a_process),
-        ("bayes", methods.bayes_at_scale),
+        ("bayes", bayes.at_scale),
     ]:
         rows += run(job) if part in parts else []
     times = pd.DataFrame()
@@ -48,10 +47,14 @@ def _judge(row: Row, small: bool) -> dict[str, object]:
     bounds = {
         sign: bound for sign, bound in [("≥", row.at_least), ("≤", row.at_most)] if np.isfinite(bound) and not small
     }
-    missed = row.value < row.at_least or row.value > row.at_most
+    low, value, high = np.quantile(np.asarray(row.values, dtype=float), [0, 0.5, 1])
+    kept = [not (end < row.at_least or end > row.at_most) for end in (low, high)]
+    met = "yes" if all(kept) else "in some tries" if any(kept) else "NO"
     return {
         "measure": row.measure,
-        "value": row.value,
+        "value": value,
+        "low": low,
+        "high": high,
         "target": " ".join(f"{sign} {bound:.4g}" for sign, bound in bounds.items()),
-        "met": "not measured" if np.isnan(row.value) else "" if not bounds else "NO" if missed else "yes",
+        "met": "not measured" if np.isnan(value) else met if bounds else "",
     }

@@ -23,8 +23,13 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _PACKAGE = Path(__file__).parents[1]
-_METHODS = ("hdc", "bayes", "baselines", "evaluation")  # each needs only itself and what is shared
-_SHARED = ("core/*.py", "space/**/*.py", "ranks.py")
+_METHODS = ("hdc", "bayes", "baselines", "evaluation")
+# The other folders that each part runs, beside what is shared. Anything else may run the whole package.
+_NEEDS: dict[str, tuple[str, ...]] = dict.fromkeys((*_METHODS, "core", "space"), ()) | {
+    "search": ("bayes",),
+    "experiments": (*_METHODS, "datasets"),
+}
+_SHARED = ("core/*.py", "space/**/*.py", "ranks.py", "vit.py", "costs.py")
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba"),
     *("lightgbm", "catboost", "xgboost", "optuna"),
@@ -96,7 +101,7 @@ def _sources(job: object) -> set[Path] | None:
 def _around(module: Path) -> list[Path]:
     if module.is_relative_to(_PACKAGE):
         home = module.relative_to(_PACKAGE).parts[0]
-        patterns = (f"{home}/**/*.py", *_SHARED) if home in (*_METHODS, "core", "space") else ("**/*.py",)
+        patterns = [*(f"{part}/**/*.py" for part in (home, *_NEEDS[home])), *_SHARED] if home in _NEEDS else ["**/*.py"]
         return [source for pattern in patterns for source in _PACKAGE.glob(pattern)]
     if any(map(module.is_relative_to, _INSTALLED)):
         return []

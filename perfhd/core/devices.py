@@ -1,5 +1,6 @@
 """Choosing where PyTorch computes, whatever its user has set for their own work."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -10,7 +11,7 @@ from perfhd.errors import InputError, option
 
 def resolve(device: str) -> torch.device:
     """The named device. "auto" is a CUDA GPU if there is one that this build of PyTorch can compute on."""
-    if device != "auto":
+    if (device := os.environ.get("PERFHD_DEVICE", "auto") if device == "auto" else device) != "auto":
         return _tried(device)
     with suppress(InputError):
         if torch.cuda.is_available():

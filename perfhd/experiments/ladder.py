@@ -13,12 +13,13 @@ from perfhd.baselines.members import FIVE, MULTI_TASK, PAPER_ROUNDS, SEVEN, SHAR
 from perfhd.baselines.stack import Final, combine, fit_finals
 from perfhd.core import cache as caching
 from perfhd.core.files import StrPath
+from perfhd.core.ranker import Ranker
 from perfhd.evaluation.splits import Split
 from perfhd.experiments.scale import Scale
 from perfhd.space import Space, features
 
 
-class Rung(NamedTuple):
+class Step(NamedTuple):
     """A row of the table, as `Stack`'s settings."""
 
     members: tuple[str, ...]
@@ -32,20 +33,21 @@ def _head(**changes: Any) -> GPNASRegressor:
 
 BASELINE, WINNER = "GP-NAS alone", "Stack of 7, inverse prior"
 PAPER = {
-    "One booster": Rung(("gbrt_huber",), True, "average"),
-    "One multi-task booster": Rung((MULTI_TASK,), True, "average"),
-    "Average of 5": Rung(FIVE, False, "average"),
-    "Stack of 5": Rung(FIVE, False, "identity"),
-    "Stack of 7, per-task settings": Rung(SEVEN, True, "identity"),
-    WINNER: Rung(SEVEN, True, "inverse"),
+    "One booster": Step(("gbrt_huber",), True, "average"),
+    "One multi-task booster": Step((MULTI_TASK,), True, "average"),
+    "Average of 5": Step(FIVE, False, "average"),
+    "Stack of 5": Step(FIVE, False, "identity"),
+    "Stack of 7, per-task settings": Step(SEVEN, True, "identity"),
+    WINNER: Step(SEVEN, True, "inverse"),
 }
+ONE_STUMP = {"One stump member": Step(("lightgbm",), False, "average")}
 BEYOND = {
-    "Plain average of the 7": Rung(SEVEN, True, "average"),
-    "With a multi-task member": Rung((*SEVEN, MULTI_TASK), True, "inverse"),
-    "Gaussian kernel": Rung(SEVEN, True, _head(kernel="gaussian")),
-    "Joint prediction": Rung(SEVEN, True, _head(prediction="joint")),
-    "Learnt kernel, joint": Rung(SEVEN, True, _head(prediction="joint", learn_kernel=True)),
-    "Tighter prior (ridge 0.01)": Rung(SEVEN, True, _head(ridge=0.01)),
+    "Plain average of the 7": Step(SEVEN, True, "average"),
+    "With a multi-task member": Step((*SEVEN, MULTI_TASK), True, "inverse"),
+    "Gaussian kernel": Step(SEVEN, True, _head(kernel="gaussian")),
+    "Joint prediction": Step(SEVEN, True, _head(prediction="joint")),
+    "Learnt kernel, joint": Step(SEVEN, True, _head(prediction="joint", learn_kernel=True)),
+    "Tighter prior (ridge 0.01)": Step(SEVEN, True, _head(ridge=0.01)),
 }
 
 
@@ -81,12 +83,12 @@ class Ladder:
         alone = evaluation.cross_validate({BASELINE: GPNAS()}, self.X, self.y, self.splits, cache=self.cache)
         return pd.concat([alone, self.score(PAPER)], ignore_index=True)
 
-    def score(self, rungs: Mapping[str, Rung]) -> pd.DataFrame:
+    def score(self, steps: Mapping[str, Step]) -> pd.DataFrame:
         """Any other ways to combine the members."""
         tables = []
-        for name, rung in rungs.items():
+        for name, step in steps.items():
             for split, pools in zip(self.splits, self.pools, strict=True):
-                scores = combine(*_finals(rung, pools[rung.per_task]))
+                scores = combine(*_finals(step, pools[step.per_task]))
                 tables.append(evaluation.measure(self.y, split, scores).assign(method=name))
         return pd.concat(tables, ignore_index=True)
 
@@ -95,6 +97,24 @@ class Ladder:
         finals = (_finals(PAPER[WINNER], pools[True])[0] for pools in self.pools)
         weights = np.mean([[final.coef_[:-1] for final in by_task] for by_task in finals], axis=0)
         return pd.DataFrame(weights, index=self.y.columns.rename("task"), columns=pd.Index(SEVEN, name="member"))
+
+
+def stand_ins(scale: Scale, cache: StrPath | None = None) -> dict[str, Ranker]:
+    """The table's rows as rankers with few rounds, which are cheap enough to fit on simulated challenges."""
+    rounds = scale.fast_rounds // 5
+    stacks = {
+        name: scale.stack(**step._asdict(), rounds=rounds, n_folds=2, n_jobs=1, cache=cache)
+        for name, step in PAPER.items()
+    }
+    return {BASELINE: GPNAS(), **stacks}
+
+
+def curves(X: pd.DataFrame, y: pd.DataFrame, scale: Scale, cache: StrPath | None = None) -> pd.DataFrame:
+    """Fig. 3: the first two tasks' τ by rounds, on training and held-out rows."""
+    rounds = sorted({round(stage) for stage in np.geomspace(5, max(scale.paper_rounds, 300), 25)})
+    jobs = [(y[task], split) for task in y.columns[:2] for split in scale.splits(X)[:5]]
+    found = pd.concat(caching.call(cache, tau_by_rounds, X, results, split, rounds) for results, split in jobs)
+    return found.pivot_table("tau", ["task", "rounds"], "rows")
 
 
 def tau_by_rounds(X: pd.DataFrame, y: pd.Series, split: Split, rounds: list[int]) -> pd.DataFrame:
@@ -117,6 +137,6 @@ def _pool(stack: Stack, X: pd.DataFrame, y: pd.DataFrame, held_out: pd.DataFrame
     return _Pool(tuple(stack.members), stack.out_of_fold_, stack.labels_, stack.member_scores(held_out))
 
 
-def _finals(rung: Rung, pool: _Pool) -> tuple[Any, np.ndarray]:
-    chosen = [pool.names.index(name) for name in rung.members]
-    return fit_finals(rung.final, pool.out_of_fold[..., chosen], pool.labels), pool.held_out[..., chosen]
+def _finals(step: Step, pool: _Pool) -> tuple[Any, np.ndarray]:
+    chosen = [pool.names.index(name) for name in step.members]
+    return fit_finals(step.final, pool.out_of_fold[..., chosen], pool.labels), pool.held_out[..., chosen]

@@ -1,4 +1,4 @@
-"""Checking what papermill passed to a notebook against the notebook's `parameters` cell.
+"""Checking a notebook's parameters against its `parameters` cell.
 
 Papermill itself only warns of a misspelt name, and passes `false` as a string and `1e5` as a float.
 """
@@ -6,7 +6,7 @@ Papermill itself only warns of a misspelt name, and passes `false` as a string a
 import ast
 import difflib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from perfhd.errors import InputError
@@ -15,15 +15,18 @@ _INJECTED = "# Parameters\n"  # how papermill begins the cell that it adds
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def read(history: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The declared defaults, and the checked values passed in their place, from the cells that a kernel has run."""
-    injected: list[str] = []
-    for cell in reversed(history):
+def read(namespace: Mapping[str, Any], standard: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each parameter's standard value, and its checked value now, whether papermill or a reader has changed it.
+
+    standard: the values that the notebook's text describes. For any other, the `parameters` cell is believed.
+    """
+    injected: set[str] = set()
+    for cell in reversed(namespace.get("In", [])):
         if cell.startswith(_INJECTED):
-            injected = injected or [cell]
+            injected |= _assigned(cell)
         elif {"profile", "figures_dir"} <= _assigned(cell):
-            defaults, passed = _values(cell), _values("".join(injected))
-            return defaults, {name: _check(name, value, defaults) for name, value in passed.items()}
+            defaults = _values(cell) | dict(standard)
+            return defaults, {name: _check(name, namespace.get(name), defaults) for name in [*defaults, *injected]}
     raise InputError("Run the notebook's `parameters` cell first. It sets profile, data and figures_dir.")
 
 
@@ -31,7 +34,9 @@ def coerce(name: str, value: Any, default: Any) -> Any:
     """The value, as the type of the default. None, and the items of an empty list, stand for any number."""
     if isinstance(default, list | tuple):
         items = value if isinstance(value, list | tuple) else str(value).strip("[]() ").split(",")
-        items = [item.strip("'\" ") if isinstance(item, str) else item for item in items if item != ""]
+        items = [
+            item.strip("'\" ") if isinstance(item, str) else item for item in items if item != "" or value == default
+        ]
         return type(default)(coerce(name, item, default[0] if default else None) for item in items)
     if isinstance(default, bool):
         if str(value).lower() not in _FLAGS:

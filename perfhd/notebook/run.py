@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Image, Markdown, display
+from IPython.display import HTML, Image, display
 from matplotlib.figure import Figure
 
 import perfhd
@@ -27,20 +27,27 @@ _COMMON = ("profile", "data", "figures_dir")
 _PIXELS_PER_POINT = 1.5  # figures are saved at 150 dots an inch and shown at 100
 
 
-def start(namespace: dict[str, Any]) -> "Run":
-    """Check the parameters in a notebook's `globals()`, set the style, and say what is running."""
-    defaults, passed = parameters.read(namespace.get("In", []))
-    namespace.update(passed)
-    profile, data, figures_dir = (namespace[name] for name in _COMMON)
+def start(namespace: dict[str, Any], **standard: object) -> "Run":
+    """Check the parameters in a notebook's `globals()`, set the style, and say what is running.
+
+    standard: the values of the notebook's own parameters that its text describes, so that an edit is noticed.
+    """
+    defaults, values = parameters.read(namespace, standard)
+    namespace.update(values)
+    profile, data, figures_dir = (values[name] for name in _COMMON)
     check_choice("profile", profile, stamps.PROFILES)
     check_choice("data", data, ("auto", "real", "simulated"))
-    changed = {name: namespace[name] for name in defaults if name not in _COMMON and namespace[name] != defaults[name]}
-    run = Run(profile, data, _folder(figures_dir), changed)
+    own = {name: value for name, value in defaults.items() if name not in _COMMON}
+    run = Run(profile, data, _folder(figures_dir), figures_dir == "auto", namespace, own)
     plots.use_style()
     torch = importlib.metadata.version("torch")
     versions = f"perfhd {perfhd.__version__}, Python {platform.python_version()}, PyTorch {torch}"
-    caveat = "" if run.settings == "full" else " The text describes the full profile, whose numbers are steadier."
-    _say(f"*These outputs were made under the profile **{run.settings}** ({versions}).{caveat}*", profile=run.settings)
+    caveat = "" if run.settings == "full" else " The text describes the full profile with the default parameters."
+    settings = html.escape(run.settings)
+    _say(
+        f"<em>These outputs were made under the profile <b>{settings}</b> ({versions}).{caveat}</em>",
+        profile=run.settings,
+    )
     return run
 
 
@@ -51,7 +58,10 @@ class Run:
     profile: str
     data: str
     figures_dir: Path
-    changed: dict[str, Any] = field(default_factory=dict)  # the notebook's own parameters that were passed in
+    shared_folder: bool  # whether that is the folder in which standard results belong
+    namespace: dict[str, Any] = field(repr=False)
+    standard: dict[str, Any]
+    changed: dict[str, Any] = field(default_factory=dict)  # since `start`, even if put back later
     cache: Path = field(default_factory=cache.default_folder)  # for `evaluation`'s `cache=`
     loaded: str = "none"  # one of `stamps.DATA`
 
@@ -63,6 +73,8 @@ class Run:
     @property
     def settings(self) -> str:
         """The profile, and what was changed in it."""
+        now = {name: self.namespace.get(name) for name in self.standard}
+        self.changed |= {name: value for name, value in now.items() if repr(value) != repr(self.standard[name])}
         return ", ".join([self.profile, *(f"{name}={value}" for name, value in self.changed.items())])
 
     def pick(self, *, quick: T, full: T) -> T:
@@ -89,7 +101,7 @@ class Run:
                 return real
         self.loaded = "simulated"
         notice = "The numbers below are no evidence for or against the papers, and the text describes the real data."
-        _say(f"> **Running on simulated data.** {reason} {notice}", simulated=reason)
+        _say(f"<b>Running on simulated data.</b> {html.escape(reason)} {notice}", simulated=reason)
         return fallback()
 
     def figure(
@@ -97,7 +109,7 @@ class Run:
     ) -> None:
         """Stamp the figure, show it, and save it as PNG and PDF beside a CSV of its numbers.
 
-        `data` ("simulated", "reported" or "none") is for a figure that does not come from what `load` gave.
+        `data` ("simulated", "reported", "mixed" or "none") is for a figure that does not come from what `load` gave.
         """
         stamp = self._stamp(data)
         plots.footnote(figure, str(stamp), warning=stamp.data == "simulated")
@@ -120,16 +132,24 @@ class Run:
         self._save(name, stamp, table, {})
 
     def _stamp(self, data: str | None) -> Stamp:
-        check_choice("data", data, (None, "simulated", "reported", "none"))
+        check_choice("data", data, (None, "simulated", "reported", "mixed", "none"))
+        data = None if data == "mixed" and self.simulated else data
         return Stamp(self.settings, data or self.loaded)
 
     def _save(self, name: str, stamp: Stamp, numbers: pd.DataFrame | pd.Series | None, files: dict[str, bytes]) -> None:
-        old = Stamp.of_csv(self.figures_dir / f"{name}.csv")
-        if stamp.is_smaller_than(old) or stamp.imitates(old):
-            _say(f"*Not saved, to keep the {name} already there ({old}). Set `figures_dir` to another folder.*")
+        obstacle, folder = stamp.obstacle(Stamp.of_csv(self.figures_dir / f"{name}.csv")), self.figures_dir
+        if obstacle == "changed" or (stamp.changes and self.shared_folder):
+            folder = folder / stamp.folder
+            obstacle = stamp.obstacle(Stamp.of_csv(folder / f"{name}.csv"))
+        if obstacle:
+            _say(
+                f"<em>Not saved, to keep the {html.escape(name)} already there. Set figures_dir to another folder.</em>"
+            )
             return
+        if folder != self.figures_dir:
+            _say(f"<em>Saved apart from other results, in the figures' subfolder {stamp.folder}.</em>")
         for kind, content in (files | {"csv": _csv(numbers, stamp)}).items():
-            with atomic(self.figures_dir / f"{name}.{kind}") as scratch:
+            with atomic(folder / f"{name}.{kind}") as scratch:
                 scratch.write_bytes(content)
 
 
@@ -153,6 +173,6 @@ def _folder(figures_dir: str) -> Path:
     return (home if home.name == "reproduction" else home / "reproduction") / "figures"
 
 
-def _say(markdown: str, **facts: str) -> None:
-    """Show a line of text. `perfhd reproduce` reads the facts back from the output's metadata."""
-    display(Markdown(markdown), metadata={"perfhd": facts} if facts else None)
+def _say(text: str, **facts: str) -> None:
+    """Show a line of HTML. `perfhd reproduce` reads the facts back from the output's metadata."""
+    display(HTML(f"<p>{text}</p>"), metadata={"perfhd": facts} if facts else None)

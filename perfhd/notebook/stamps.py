@@ -1,14 +1,17 @@
 """What made a result, and so which other results it may replace."""
 
 import csv
+import hashlib
+import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 PROFILES = ("quick", "full")
 DATA = {
     "real": "real data",
     "simulated": "SIMULATED data, not evidence of accuracy",
     "reported": "numbers reported in the papers",
+    "mixed": "accuracy on real data, times on simulated data",
     "none": "no benchmark data",
 }
 COLUMNS = ("run_profile", "run_data")  # the last two of every saved CSV
@@ -23,13 +26,26 @@ class Stamp(NamedTuple):
     def __str__(self) -> str:
         return f"profile: {self.profile}  ·  {DATA[self.data]}"
 
-    def is_smaller_than(self, other: "Stamp | None") -> bool:
-        """Whether the other result had the full settings, and this one has not."""
-        return other is not None and other.profile == "full" and self.profile != "full"
+    @property
+    def changes(self) -> str:
+        """The parameters that were changed, if any."""
+        return self.profile.partition(", ")[2]
 
-    def imitates(self, other: "Stamp | None") -> bool:
-        """Whether the other result is real, and this one simulated."""
-        return other is not None and other.data == "real" and self.data == "simulated"
+    @property
+    def folder(self) -> str:
+        """Where results go that must be kept apart for their changed parameters."""
+        digest = hashlib.sha256(self.changes.encode()).hexdigest()[:6]
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', self.changes)[:40]}-{digest}" if self.changes else "standard"
+
+    def obstacle(self, old: "Stamp | None") -> Literal["simulated", "changed", "smaller"] | None:
+        """Why this result may not replace the old one, if there is a reason. Every writer asks this."""
+        if old is None:
+            return None
+        if old.data in ("real", "mixed") and self.data == "simulated":
+            return "simulated"
+        if old.changes != self.changes:
+            return "changed"
+        return "smaller" if old.profile.startswith("full") and not self.profile.startswith("full") else None
 
     @classmethod
     def of_csv(cls, path: Path) -> "Stamp | None":

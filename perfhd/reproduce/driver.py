@@ -1,32 +1,34 @@
-"""Running the notebooks, and keeping each with its figures and an HTML copy, whole or not at all."""
+"""Running the notebooks, and keeping each with its figures, whole or not at all."""
 
 import hashlib
-import html
-import re
 import tempfile
 import time
 from pathlib import Path
 
 import nbformat
-from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
 from perfhd.core.files import atomic
 from perfhd.errors import InputError, check_choice
 from perfhd.notebook.stamps import PROFILES, Stamp
-from perfhd.reproduce import executed
+from perfhd.reproduce import executed, site
 
-_PACKAGE = Path(__file__).parents[1]
-NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+NOTEBOOKS = site.SHIPPED / "notebooks"
 
 
 def reproduce(
-    names: list[str], profile: str = "quick", out: Path | None = None, overwrite: bool = False, device: str = "auto"
+    names: list[str],
+    profile: str = "quick",
+    out: Path | None = None,
+    overwrite: bool = False,
+    device: str = "auto",
+    html: bool = True,
 ) -> list[Path]:
     """Run the named notebooks, or all, into `out`'s notebooks/, figures/ and html/. Returns the executed notebooks.
 
     Only `overwrite` lets a quick run replace a full one, or any run replace a notebook that was edited there.
-    A simulated result never replaces a real one: it goes to `out`/simulated.
+    A simulated result never replaces a real one: it goes to `out`/simulated. Nor does one with a parameter changed
+    replace a standard one: it goes to a folder named after the change. Without `html` the site is not built.
     """
     check_choice("profile", profile, PROFILES)
     sources, out = find(names), Path(out or "reproduction").expanduser()
@@ -42,7 +44,7 @@ def reproduce(
         print(f"[{number}/{len(sources)}] {source.stem} ({profile})", flush=True)
         start = time.perf_counter()
         with tempfile.TemporaryDirectory() as staging:
-            notebook = executed.execute(source, {"profile": profile, "figures_dir": staging})
+            notebook = executed.execute(source, {"profile": profile, "figures_dir": staging}, device)
             written.append(_keep(source, notebook, Path(staging), out, overwrite))
         reason = executed.facts(notebook).get("simulated")
         if reason and reason not in explained:
@@ -52,7 +54,9 @@ def reproduce(
             f"      {written[-1]} in {time.perf_counter() - start:.0f} s{', SIMULATED' if reason else ''}", flush=True
         )
     for folder in dict.fromkeys(path.parents[1] for path in written):
-        print(f"Figures are in {folder / 'figures'}. To read the notebooks, open {folder / 'html' / 'index.html'}")
+        print(f"Figures are in {folder / 'figures'}.", flush=True)
+        if html:
+            print(f"To read the notebooks and the manual, open {site.build(folder)}")
     return written
 
 
@@ -94,7 +98,7 @@ def _check_replaceable(source: Path, profile: str, out: Path) -> None:
 
 
 def _check_not_smaller(path: Path, new: Stamp, old: Stamp | None) -> None:
-    if new.is_smaller_than(old):
+    if new.obstacle(old) == "smaller":
         raise InputError(
             f"{path} was made under the full profile, and this run is smaller. "
             "Choose another folder with --out, or replace it with --overwrite."
@@ -110,45 +114,21 @@ def _keep(source: Path, notebook: NotebookNode, staging: Path, out: Path, overwr
     for table in staging.glob("*.csv"):
         target = out / "figures" / table.name
         pairs[target] = Stamp.of_csv(table) or stamp, Stamp.of_csv(target)
-    if any(new.imitates(old) for new, old in pairs.values()):
+    if stamp.changes and out.name != stamp.folder and out.parent.name != stamp.folder:
+        return _keep(source, notebook, staging, out / stamp.folder, overwrite)
+    if any(new.obstacle(old) == "simulated" for new, old in pairs.values()):
         return _keep(source, notebook, staging, out / "simulated", overwrite)
     if not overwrite:
         _check_replaceable(source, stamp.profile, out)
         for target, (new, old) in pairs.items():
             _check_not_smaller(target, new, old)
     notebook.metadata["perfhd_fingerprint"] = _fingerprint(notebook)
-    files = {out / "figures" / file.name: file.read_bytes() for file in staging.iterdir() if file.is_file()}
-    files[out / "html" / f"{source.stem}.html"] = _page(notebook, source.stem).encode()
-    files[path] = f"{nbformat.writes(notebook)}\n".encode()
-    for target, content in files.items():
-        _write(target, content)
-    _write(out / "html" / "index.html", _index(out).encode())
+    for file in filter(Path.is_file, staging.iterdir()):
+        _write(out / "figures" / file.name, file.read_bytes())
+    _write(path, f"{nbformat.writes(notebook)}\n".encode())
     return path
 
 
 def _write(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
         scratch.write_bytes(content)
-
-
-def _page(notebook: NotebookNode, title: str) -> str:
-    exporter = HTMLExporter(exclude_input_prompt=True, exclude_output_prompt=True)
-    exporter.log.setLevel("ERROR")
-    page = exporter.from_notebook_node(notebook, {"metadata": {"name": title}})[0]
-    page = page.replace("</head>", "<style>main { max-width: 1000px; margin: auto }</style></head>", 1)
-    return re.sub(r'href="(\w+)\.ipynb', r'href="\1.html', page)
-
-
-def _index(out: Path) -> str:
-    items = []
-    for page in sorted((out / "html").glob("*.html")):
-        if (path := out / "notebooks" / f"{page.stem}.ipynb").is_file():
-            notebook = _read(path)
-            title = html.escape(notebook.cells[0].source.partition("\n")[0].lstrip("# "))
-            stamp = executed.stamp(notebook)
-            made = f"{stamp.profile}{', SIMULATED data' if stamp.data == 'simulated' else ''}" if stamp else ""
-            items.append(
-                f'<li><a href="{page.name}">{page.stem}</a>: {title} <small>({html.escape(made)})</small></li>'
-            )
-    head = '<!doctype html><meta charset="utf-8"><title>perfhd</title><body style="font: 16px/1.8 sans-serif">'
-    return "\n".join([head, "<h1>The perfhd notebooks</h1><ul>", *items, "</ul>\n"])

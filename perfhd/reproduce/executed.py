@@ -1,5 +1,6 @@
 """Executing one notebook with papermill, and tidying it so that two equal runs give the same file."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -10,12 +11,13 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbconvert.preprocessors import CoalesceStreamsPreprocessor
-from nbformat import NotebookNode, from_dict
+from nbformat import NotebookNode, from_dict, v4
 
 from perfhd.notebook.stamps import Stamp
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_WIDGET_STAND_IN = "*Run this notebook in JupyterLab to move the sliders.*"
+_WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
+_WIDGET_STAND_IN = "*This is the first position. Run the notebook in JupyterLab to move the controls.*"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -30,8 +32,14 @@ class _ThisPython(AsyncKernelManager):
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
 
-def execute(source: Path, parameters: dict[str, Any]) -> NotebookNode:
+def execute(source: Path, parameters: dict[str, Any], device: str = "auto") -> NotebookNode:
     """The notebook, run to its end by this Python and tidied. Nothing is written."""
+    variables = {} if device == "auto" else {"PERFHD_DEVICE": device}
+
+    class Kernel(_ThisPython):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options | {"env": os.environ | variables})
+
     try:
         notebook = papermill.execute_notebook(
             str(source).replace("{", "{{").replace("}", "}}"),  # papermill takes a path for a template
@@ -39,7 +47,7 @@ def execute(source: Path, parameters: dict[str, Any]) -> NotebookNode:
             parameters,
             kernel_name="python3",
             language="python",
-            kernel_manager_class=_ThisPython,
+            kernel_manager_class=Kernel,
             extra_arguments=["--IPKernelApp.log_level=ERROR"],
             progress_bar=sys.stderr.isatty() and {"desc": source.stem, "leave": False},
         )
@@ -74,15 +82,30 @@ def _outputs(notebook: NotebookNode) -> list[NotebookNode]:
 def _tidy(notebook: NotebookNode) -> NotebookNode:
     """Drop times, paths and widget state. The passed parameters go too, or they would override the next reader's."""
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-    for key in ("papermill", "widgets"):
-        notebook.metadata.pop(key, None)
+    notebook.metadata.pop("papermill", None)
+    widgets = notebook.metadata.pop("widgets", {}).get(_WIDGET_STATE, {}).get("state", {})
     for cell in notebook.cells:
         for key in ("papermill", "execution", *(() if cell.metadata.get("tags") else ("tags",))):
             cell.metadata.pop(key, None)
     for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), start=1):
+        cell.outputs = [still for output in cell.outputs for still in _without_widgets(output, widgets)]
         for node in (cell, *cell.outputs):
             if "execution_count" in node:
                 node.execution_count = count
-            if _WIDGET in node.get("data", {}):
-                node.data = from_dict({"text/markdown": _WIDGET_STAND_IN})
     return CoalesceStreamsPreprocessor().preprocess(notebook, {})[0]
+
+
+def _without_widgets(output: NotebookNode, widgets: dict[str, Any]) -> list[NotebookNode]:
+    """A widget gives way to what it was showing, so that a reader without a kernel still sees a picture."""
+    if _WIDGET not in output.get("data", {}):
+        return [output]
+
+    def shown(model: str) -> list[NotebookNode]:
+        state = widgets.get(model.removeprefix("IPY_MODEL_"), {}).get("state", {})
+        nested = [output for child in state.get("children", []) for output in shown(child)]
+        return [*map(from_dict, state.get("outputs", [])), *nested]
+
+    return [
+        *shown(output.data[_WIDGET]["model_id"]),
+        v4.new_output("display_data", {"text/markdown": _WIDGET_STAND_IN}),
+    ]

@@ -39,17 +39,16 @@ def overlapping(space: Space, values: np.ndarray) -> np.ndarray:
 
 
 def totals(space: Space, values: np.ndarray) -> np.ndarray:
-    """What holds wherever a layer is: each field's total, or how often each of its names occurs."""
+    """What holds wherever a layer is: each numeric field's total, or how often each name occurs in a field."""
     blocks = [np.empty((len(values), 0))]
     for members in space.fields.values():
-        if len(members) > 1 and members[0] in space.ordinary:
-            cells = values[:, members]
-            numeric = space.columns[members[0]].numeric
-            blocks.append(
-                np.nansum(cells, axis=1)[:, None]
-                if numeric
-                else (cells[:, :, None] == space.levels(members[0])).sum(axis=1)
-            )
+        first, cells = space.columns[members[0]], values[:, members]
+        if members[0] not in space.ordinary:
+            continue
+        if first.numeric:
+            blocks.append(np.nansum(first.range.share(cells) if first.range else cells, axis=1, keepdims=True))
+        elif len(members) > 1:
+            blocks.append((cells[:, :, None] == space.levels(members[0])).sum(axis=1))
     return np.hstack(blocks)
 
 

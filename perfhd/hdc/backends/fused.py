@@ -3,6 +3,10 @@
 The arithmetic is in whole numbers, so the scores are the same for any batch, thread count or processor.
 """
 
+import hashlib
+import math
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -11,11 +15,12 @@ import torch
 from torch import Tensor
 
 from perfhd.core import threads
+from perfhd.hdc.backends import simd
 from perfhd.hdc.backends.simd import WIDTH, add, add_eight_dots, clip, dot, load, store
 from perfhd.hdc.encodings import Codebook, Squash
 
 CHUNK_ROWS = 4_096
-MERGED_ROWS = 800  # about as many blocks of pre-added items as a core's second-level cache can hold
+MERGED_ROWS = 1_000  # about as many blocks of pre-added items as a core's second-level cache can hold
 
 
 def blocks(rows: np.ndarray) -> np.ndarray:
@@ -45,6 +50,8 @@ class Scorer:
         members, merged = _merge_slots(tokens.numpy())
         # Sorted, consecutive candidates share their first rows, which then stay in the nearest cache.
         order = np.lexsort(merged.T[2::-1])
+        is_new = np.append(True, (merged[order[1:]] != merged[order[:-1]]).any(axis=1))  # a small space repeats itself
+        distinct = order[is_new]
         scores = np.empty((len(tokens), len(self.lengths)))
 
         def score(rows: np.ndarray) -> None:
@@ -52,8 +59,10 @@ class Scorer:
             _score(self.table, members, merged[rows], self.limit, self.probes, _aligned(len(members)), sums)
             scores[rows] = sums[:, :-1] / np.maximum(np.sqrt(sums[:, -1:]) * self.lengths, 1)
 
-        n_threads = min(threads.available(), -(-len(tokens) // 64))
-        threads.each(score, np.array_split(order, n_threads * -(-len(tokens) // (n_threads * CHUNK_ROWS))))
+        n_threads = min(threads.available(), math.ceil(len(distinct) / 64))
+        n_chunks = n_threads * math.ceil(len(distinct) / (n_threads * CHUNK_ROWS))
+        threads.each(score, np.array_split(distinct, n_chunks))
+        scores[order] = scores[distinct[is_new.cumsum() - 1]]
         return scores
 
 
@@ -81,6 +90,12 @@ def weighted_sum(tokens: Tensor, book: Codebook, weights: Tensor, squash: Squash
     return torch.from_numpy(sums.swapaxes(0, 1).reshape(weights.shape[1], -1)[:, : book.integers.shape[1]].copy())
 
 
+def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+    """numba notices edits only to a function's own file. It names its cache after the function, so name simd.py too."""
+    function.__qualname__ += "_" + hashlib.sha256(Path(simd.__file__).read_bytes()).hexdigest()[:12]
+    return numba.njit(nogil=True, cache=True)(function)
+
+
 @numba.njit(inline="always")
 def _bundle(items: np.ndarray, tokens: np.ndarray, row: int) -> Any:
     total = load(items, tokens[row, 0])
@@ -98,7 +113,7 @@ def _add_dots(vector: Any, others: np.ndarray, start: int, stop: int, sums: np.n
         sums[row, other] += dot(vector, load(others, other))
 
 
-@numba.njit(nogil=True, cache=True)
+@_compiled
 def _score(
     table: np.ndarray,
     members: np.ndarray,
@@ -118,7 +133,7 @@ def _score(
             _add_dots(vector, targets, 0, len(targets), sums, row)
 
 
-@numba.njit(nogil=True, cache=True)
+@_compiled
 def _inner_products(table: np.ndarray, tokens: np.ndarray, limit: int, vectors: np.ndarray, sums: np.ndarray) -> None:
     for items in table:
         for row in range(len(tokens)):
@@ -128,7 +143,7 @@ def _inner_products(table: np.ndarray, tokens: np.ndarray, limit: int, vectors: 
                 _add_dots(load(vectors, row), vectors, start, min(start + 24, row + 1), sums, row)
 
 
-@numba.njit(nogil=True, cache=True)
+@_compiled
 def _weighted_sum(
     table: np.ndarray, tokens: np.ndarray, limit: int, weights: np.ndarray, vector: np.ndarray, sums: np.ndarray
 ) -> None:

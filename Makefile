@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: reproduce test lint benchmark lab
+.PHONY: reproduce test test-fast lint benchmark lab
 
 reproduce: $(READY)
 	$(BIN)/perfhd reproduce
 
 test: $(READY)
-	PERFHD_OFFLINE=1 $(BIN)/python -m pytest
+	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto
+
+test-fast: $(READY)
+	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .

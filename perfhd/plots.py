@@ -94,7 +94,7 @@ def band(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
     import seaborn as sns
 
     ends = table[["low", "mean", "high"]].apply(lambda end: end.fillna(table["mean"])).to_numpy(dtype=float)
-    shading = {"errorbar": ("pi", 100), "err_kws": {"alpha": 0.15, "linewidth": 0}}
+    shading = {"errorbar": ("pi", 100), "err_kws": {"alpha": 0.15, "linewidth": 0}, "markeredgewidth": 0}
     sns.lineplot(
         x=table.index.to_numpy().repeat(3), y=ends.ravel(), estimator="median", legend=False, ax=ax, **shading, **style
     )

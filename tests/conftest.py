@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -40,3 +41,18 @@ def vimer_ufo(real):
 def simulated():
     """500 labelled architectures and 1,000 candidates."""
     return datasets.simulate(n_test=1_000)
+
+
+@pytest.fixture
+def page():
+    """A page in Chromium. It is tall, because JupyterLab draws only the cells in view."""
+    browser_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("needs chromium on the PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with browser_api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        page = browser.new_page(viewport={"width": 1100, "height": 16_000})
+        page.set_default_timeout(120_000)
+        yield page
+        browser.close()

@@ -2,8 +2,8 @@
 
 from numpy.testing import assert_allclose
 
-from perfhd import PerfHD
-from perfhd.benchmark import peers, report
+from perfhd import PerfHD, hdc
+from perfhd.benchmark import authors, peers, report
 from perfhd.benchmark.clock import Row
 
 
@@ -16,6 +16,24 @@ def test_every_peer_computes_perfhds_scores(simulated):
 
 
 def test_a_missed_or_unmeasured_target_is_said():
-    rows = [Row("a", 30, at_least=20), Row("b", 2, at_most=1.5), Row("c", float("nan"), at_least=100), Row("d", 1)]
-    assert [report._judge(row, small=False)["met"] for row in rows] == ["yes", "NO", "not measured", ""]
+    rows = [
+        Row("a", 30, at_least=20),
+        Row("b", 2, at_most=1.5),
+        Row("c", float("nan"), at_least=100),
+        Row("d", 1),
+        Row("e", [19, 21, 22], at_least=20),
+    ]
+    assert [report._judge(row, small=False)["met"] for row in rows] == [
+        "yes",
+        "NO",
+        "not measured",
+        "",
+        "in some tries",
+    ]
     assert report._judge(rows[1], small=True)["met"] == ""
+
+
+def test_the_authors_gram_shifts_each_layer_as_it_scores():
+    heads, ratios, memory = hdc.random_vectors(8, 50).split([3, 3, 2])
+    vector = hdc.cap((heads[0] * ratios[2]).roll(1) + (heads[1] * ratios[1]).roll(2))
+    assert_allclose(authors.gram([[(0, 2), (1, 1)]], heads, ratios, memory)[0], hdc.cosine(vector, memory), atol=1e-6)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from perfhd import datasets, vit
+from perfhd import Study, datasets, vit
 from perfhd.costs import vit_costs
 from perfhd.errors import InputError
 
@@ -32,3 +32,10 @@ def test_a_width_is_assumed_only_for_the_challenges_vits():
         vit_costs(vit.sample(5).assign(heads_1=3))
     with pytest.raises(InputError, match="for ViTs"):
         vit_costs(pd.DataFrame({"op_1": ["conv"]}))
+
+
+def test_autoformers_own_name_for_the_heads_is_counted():
+    X = vit.sample(30).assign(embed_dim=384)
+    runs = X.rename(columns=lambda name: name.replace("heads", "num_heads")).assign(acc=X.heads_1)
+    best = Study(runs, ranker="ridge").search(runs, top=30, budget={"params": 1e9})
+    assert sorted(best.params) == sorted(vit_costs(X).params)

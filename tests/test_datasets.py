@@ -104,3 +104,27 @@ def test_autoformer_has_as_many_layers_as_its_depth(real, size):
 def test_the_reported_averages_agree_with_their_tasks():
     table = datasets.reported("perfhd_table1")
     assert table[list(vit.TASKS)].mean(axis=1).to_numpy() == pytest.approx(table.average, abs=2e-4)
+
+
+def test_a_busy_server_is_asked_again_and_a_refusal_is_named(served, monkeypatch):
+    answers, serve = [429, 503], http.server.SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(fetch, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(
+        http.server.SimpleHTTPRequestHandler,
+        "do_GET",
+        lambda self: self.send_error(answers.pop()) if answers else serve(self),
+    )
+    fetch.fetch(served).unlink()
+    answers += [429] * 3
+    with pytest.raises(datasets.DataUnavailable, match="the server answered 429"):
+        fetch.fetch(served)
+
+
+def test_proxies_and_latencies_belong_to_the_cells_that_they_are_listed_with(real):
+    (cells, proxies), (all_cells, costs) = (
+        real(datasets.load_nasbench201_proxies),
+        real(datasets.load_nasbench201_hardware),
+    )
+    assert len(cells) == 9_445 and proxies.shape[1] == 13
+    assert proxies["params"].corr((cells == "nor_conv_3x3").sum(axis=1)) > 0.95
+    assert costs.filter(like="raspi4_latency").iloc[:, 0].corr((all_cells == "nor_conv_3x3").sum(axis=1)) > 0.8

@@ -1,20 +1,20 @@
 import re
 
 import nbformat
+import numpy as np
 import pytest
 
 from perfhd import InputError, hdc
 from perfhd.notebook import exercises
+from perfhd.notebook.cases import EXERCISES
 from perfhd.reproduce import find
-
-NAMES = ["dimension_for", "look_up", "item_at", "score"]
 
 
 @pytest.fixture(scope="module")
 def solutions():
-    """The worked solutions, as the lesson prints them."""
-    cells = nbformat.read(find(["hdc_from_scratch"])[0], as_version=4).cells
-    namespace = dict(vars(hdc))
+    """The worked solutions, as the lessons print them."""
+    cells = [cell for path in find([]) for cell in nbformat.read(path, as_version=4).cells]
+    namespace = vars(hdc) | {"np": np, "hdc": hdc}
     for cell in cells:
         for code in re.findall(r"<details>.*?```python\n(.*?)```", cell.source, flags=re.DOTALL):
             exec(code, namespace)
@@ -27,7 +27,7 @@ def verdict(capsys, name, function):
     return capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", EXERCISES)
 def test_the_worked_solution_is_accepted(capsys, solutions, name):
     assert verdict(capsys, name, solutions[name]).startswith("✓")
 
@@ -56,3 +56,21 @@ def test_an_untouched_exercise_is_neither_right_nor_wrong(capsys):
 def test_a_renamed_function_is_told_the_names():
     with pytest.raises(InputError, match="dimension_for"):
         exercises.check(len)
+
+
+def in_place(record, key, values):
+    record *= key
+    return hdc.recall(record, values)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "start"),
+    [
+        ("score", lambda known, weights, candidates: (candidates @ (weights @ known)).tolist(), "✓"),
+        ("look_up", in_place, "✓"),
+        ("dimension_for", lambda overlap: print(overlap**-2), "✗ Your function printed"),
+        ("score", lambda known, weights, candidates: weights, r"✗.*shape \(6,\) and got an array of shape \(3,\)"),
+    ],
+)
+def test_any_right_answer_is_accepted_and_a_wrong_one_is_told_what_is_wrong(capsys, name, answer, start):
+    assert re.match(start, verdict(capsys, name, answer))

@@ -6,7 +6,15 @@ import pytest
 
 from perfhd import evaluation
 from perfhd.experiments import curves, ladder, uncertainty
-from perfhd.experiments.ledger import NOT_REPRODUCED, REPRODUCED, UNCHECKABLE, Claim
+from perfhd.experiments.ledger import (
+    DIRECTION_ONLY,
+    INCONCLUSIVE,
+    MATCHED,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    UNCHECKABLE,
+    Claim,
+)
 from perfhd.experiments.scale import QUICK
 
 
@@ -29,18 +37,25 @@ def test_a_row_of_the_ladder_is_the_stack_with_those_settings(simulated):
 @pytest.mark.parametrize(
     ("numbers", "verdict"),
     [
-        (("score", 0.79, 0.77, 0.76, 0.78), REPRODUCED),
-        (("score", 0.81, 0.77, 0.76, 0.78), NOT_REPRODUCED),
-        (("score", 0.75, 0.77, 0.76, 0.78), NOT_REPRODUCED),
-        (("lead", 0.03, 0.01, 0.005, 0.015), REPRODUCED),
+        (("score", 0.782, 0.77, 0.76, 0.78, 0.003), REPRODUCED),
+        (("score", 0.79, 0.77, 0.76, 0.78, 0.003), NOT_REPRODUCED),
+        (("score", 0.77, 0.77, 0.76, 0.78, 0.003, "our settings"), MATCHED),
+        (("score", 0.77, 0.77, 0.76, 0.78, 0.003, "our reconstruction"), MATCHED),
+        (("score", 0.80, 0.77, 0.76, 0.78, 0.003, "our reconstruction"), UNCHECKABLE),
+        (("lead", 0.01, 0.01, 0.005, 0.015), REPRODUCED),
+        (("lead", 0.03, 0.01, 0.005, 0.015), DIRECTION_ONLY),
         (("lead", 0.03, 0.0, -0.01, 0.01), NOT_REPRODUCED),
-        (("lead", 0.005, 0.0, -0.01, 0.01), UNCHECKABLE),
+        (("lead", 0.005, 0.0, -0.01, 0.01), INCONCLUSIVE),
+        (("lead", 0.0011, 0.0, -0.001, 0.0007), INCONCLUSIVE),
         (("lead", math.nan, -0.02, -0.03, -0.01), NOT_REPRODUCED),
+        (("no gain", math.nan, 0.0, -0.002, 0.002), REPRODUCED),
+        (("no gain", math.nan, 0.01, 0.005, 0.015), NOT_REPRODUCED),
+        (("ratio", 6.9, 4.0), REPRODUCED),
+        (("ratio", 6.9, 1.5), DIRECTION_ONLY),
+        (("ratio", 1.1, 0.9), NOT_REPRODUCED),
         (("fact", 0.75, 0.7), REPRODUCED),
-        (("fact", 6.9, 1.0), NOT_REPRODUCED),
-        (("at most", 62, 1), REPRODUCED),
         (("at least", 8, 7), NOT_REPRODUCED),
-        (("fact",), UNCHECKABLE),
+        (("out of reach", 62, 150), UNCHECKABLE),
     ],
 )
 def test_verdicts_follow_the_rule(numbers, verdict):

@@ -193,3 +193,14 @@ def test_the_fused_scorer_gives_the_same_bits_on_a_processor_without_wide_regist
     plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=plain, check=True)
     assert_array_equal(np.load(tmp_path / "out.npy"), PerfHD.load(tmp_path / "model", "cpu").predict(vit.sample(99)))
+
+
+def test_our_operations_are_torchhds():
+    torchhd = pytest.importorskip("torchhd")
+    a, b, c = theirs = torchhd.random(3, 500, generator=torch.Generator().manual_seed(0))
+    x, y, z = theirs.as_subclass(torch.Tensor)
+    assert torch.equal(hdc.bind(x, y, z), torchhd.multibind(theirs))
+    assert torch.equal(hdc.bundle(x, y, z), torchhd.multiset(theirs))
+    assert torch.equal(hdc.permute(x, 3), torchhd.permute(a, shifts=3))
+    assert torch.equal(hdc.cap(x + y + z), (a + b + c).clipping(1))
+    assert torch.allclose(hdc.cosine(x + y, torch.stack([x, z])), torchhd.cosine_similarity(a + b, theirs[::2]))

@@ -12,11 +12,10 @@ import pytest
 
 from perfhd.reproduce import find
 
-CHROMIUM = shutil.which("chromium")
 PATIENCE = 120  # seconds
 KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
+pytestmark = pytest.mark.slow
 browser_api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
 
 
@@ -24,7 +23,8 @@ browser_api = pytest.importorskip("playwright.sync_api", reason="needs playwrigh
 def lesson_url(tmp_path):
     """A private JupyterLab on the loopback address, serving a copy of the lesson."""
     (tmp_path / "notebooks").mkdir()
-    shutil.copy(find(["hdc_from_scratch"])[0], tmp_path / "notebooks" / "lesson.ipynb")
+    for name in ("hdc_from_scratch", "explorer"):
+        shutil.copy(find([name])[0], tmp_path / "notebooks" / f"{name}.ipynb")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     token = secrets.token_hex()
@@ -41,7 +41,7 @@ def lesson_url(tmp_path):
             while not is_listening(port):
                 assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/lab/tree/notebooks/lesson.ipynb?token={token}"
+            yield f"http://127.0.0.1:{port}/lab/tree/notebooks/{{}}.ipynb?token={token}"
         finally:
             server.terminate()
 
@@ -51,20 +51,8 @@ def is_listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
-@pytest.fixture
-def page():
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-    with browser_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
-        # Tall, because JupyterLab draws only the cells in view.
-        page = browser.new_page(viewport={"width": 1100, "height": 14_000})
-        page.set_default_timeout(PATIENCE * 1000)
-        yield page
-        browser.close()
-
-
 def test_the_lesson_runs_and_its_sliders_move(lesson_url, page, tmp_path):
-    page.goto(lesson_url)
+    page.goto(lesson_url.format("hdc_from_scratch"))
     page.wait_for_function(KERNEL_IS_IDLE)
     assert page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
     for widget, before, after in [(0, "D = 100:", "D = 300:"), (1, "10 items in", "11 items in")]:
@@ -75,3 +63,13 @@ def test_the_lesson_runs_and_its_sliders_move(lesson_url, page, tmp_path):
         browser_api.expect(panel.locator("img")).to_have_count(1, timeout=PATIENCE * 1000)
     assert (tmp_path / "reproduction" / "figures" / "02_learning.png").exists()
     assert not (tmp_path / "figures").exists()
+
+
+def test_the_explorer_redraws_when_a_layer_is_changed(lesson_url, page):
+    page.goto(lesson_url.format("explorer"))
+    page.wait_for_function(KERNEL_IS_IDLE)
+    assert page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    panel = page.locator(".widget-interact")
+    browser_api.expect(panel).to_contain_text("Your network is l131311", timeout=PATIENCE * 1000)
+    panel.locator(".noUi-handle").nth(1).press("ArrowDown")
+    browser_api.expect(panel).to_contain_text("Your network is l231311", timeout=PATIENCE * 1000)

@@ -26,7 +26,7 @@ def start(shown, tmp_path, monkeypatch):
         injected = "# Parameters\n" + "".join(f"{name} = {value!r}\n" for name, value in passed.items())
         namespace = {"In": ["", DECLARED, injected]}
         exec(DECLARED + injected, namespace)
-        return notebook.start(namespace)
+        return notebook.start(namespace, dim=10)
 
     with plt.rc_context():
         yield start
@@ -83,8 +83,23 @@ def test_a_lesser_run_never_replaces_a_full_real_result(start, shown, lesser):
         run = start(**settings)
         run.load(present, fallback=stand_in)
         run.table(numbers, "table")
-    assert "Not saved" in shown[-1]
+    assert "Not saved" in shown[-1] or "Saved apart" in shown[-1]
     assert pd.read_csv(run.figures_dir / "table.csv")["tau"].item() == 0.5
+
+
+def test_a_parameter_changed_after_the_start_is_stamped_and_kept_apart_even_if_put_back(start):
+    run = start()
+    for dim in (5, 10):
+        run.namespace["dim"] = dim
+        run.table(NUMBERS, "table")
+    [saved] = run.figures_dir.rglob("table.csv")
+    assert saved.parent != run.figures_dir and Stamp.of_csv(saved).profile == "quick, dim=5"
+
+
+def test_a_default_run_does_not_replace_the_results_for_a_users_own_settings(start, tmp_path):
+    for settings, numbers in [({"dim": 5}, NUMBERS), ({}, NUMBERS * 0)]:
+        start(figures_dir="mine", **settings).table(numbers, "table")
+    assert pd.read_csv(tmp_path / "mine" / "table.csv")["tau"].item() == 0.5
 
 
 @pytest.mark.parametrize("folder", [".", "notebooks", "reproduction/notebooks"])

@@ -1,6 +1,8 @@
 """The shipped notebooks: as they are stored, and run afresh."""
 
+import ast
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -31,7 +33,16 @@ def test_a_stored_notebook_starts_with_its_parameters_and_checks_them(path):
     first, second, *rest = code_cells(path)
     assert first.metadata.tags == ["parameters"]
     assert 'profile = "quick"' in first.source and 'figures_dir = "auto"' in first.source
-    assert "notebook.start(globals())" in second.source
+    assert re.search(r"notebook.start\(\s*globals\(\)", second.source)
+    declared = {}
+    exec(first.source, {}, declared)
+    [start] = [
+        node
+        for node in ast.walk(ast.parse(second.source))
+        if getattr(getattr(node, "func", None), "attr", "") == "start"
+    ]
+    standard = {keyword.arg: ast.literal_eval(keyword.value) for keyword in start.keywords}
+    assert standard | {"profile": "quick", "data": "auto", "figures_dir": "auto"} == declared
     assert not any("injected-parameters" in cell.metadata.get("tags", []) for cell in [second, *rest])
 
 
@@ -65,13 +76,15 @@ def test_stored_figures_are_from_the_full_profile_and_come_with_their_numbers():
         assert picture.with_suffix(".pdf").exists() and picture.with_suffix(".csv").exists()
 
 
+@pytest.mark.slow
 @each_notebook
-def test_a_notebook_runs_alone_and_redraws_every_stored_figure(path, tmp_path, monkeypatch):
+def test_a_notebook_runs_alone_under_cudas_rules_and_redraws_every_stored_figure(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")))
     monkeypatch.chdir(tmp_path)
-    (fresh,) = reproduce([path.stem])
+    (fresh,) = reproduce([path.stem], html=False)
     assert not warnings_and_errors(fresh)
     assert [child.name for child in tmp_path.iterdir()] == ["reproduction"]
-    made = {file.name for file in (tmp_path / "reproduction" / "figures").iterdir()}
+    made = {file.name for file in (tmp_path / "reproduction" / "figures").glob("*.*")}
     assert any(name.endswith(".png") for name in made)
     if executed.stamp(nbformat.read(fresh, as_version=4)).data == "real":  # the simulation gives no verdicts
         assert made == {file.name for file in FIGURES.glob(f"{path.stem[:2]}_*")}

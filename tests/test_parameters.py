@@ -19,7 +19,13 @@ n_seeds = None
 def passed(name, text):
     """What a notebook gets from `papermill -p name text`."""
     injected = translate_parameters("python3", "python", {name: _resolve_type(text)})
-    return parameters.read(["", DECLARED, injected, "run = notebook.start(globals())"])[1][name]
+    return after(DECLARED, injected)[name]
+
+
+def after(*cells):
+    namespace = {"In": ["", *cells, "1 +", "run = notebook.start(globals())"]}
+    exec("\n".join(cells), namespace)
+    return parameters.read(namespace, {"dim": 1_000, "names": ["a"]})[1]
 
 
 @pytest.mark.parametrize(
@@ -63,10 +69,14 @@ def test_a_misspelt_name_is_refused_with_the_likely_one():
 
 
 def test_running_the_parameters_cell_again_forgets_what_was_passed():
-    history = [DECLARED, "# Parameters\ndim = 5\n", "1 +", DECLARED, "start()"]
-    assert parameters.read(history)[1] == {}
+    assert after(DECLARED, "# Parameters\ndim = 5\n", DECLARED)["dim"] == 1_000
+
+
+def test_a_value_typed_into_the_cell_takes_the_standard_ones_type():
+    values = after(DECLARED.replace("1_000", "1e2").replace('["a"]', '"name"'))
+    assert repr((values["dim"], values["names"])) == "(100, ['name'])"
 
 
 def test_skipping_the_parameters_cell_is_explained():
     with pytest.raises(InputError, match="`parameters` cell first"):
-        parameters.read(["", "start()"])
+        parameters.read({"In": ["", "start()"]}, {})

@@ -149,12 +149,6 @@ def test_an_array_of_another_width_is_refused_and_names_are_noted(fitted, fresh)
         fresh.fit(numbers, y).predict(np.hstack([numbers, numbers[:, :1]]))
 
 
-NOT_APPLICABLE = {
-    "check_regressors_train": "scores are on a scale of their own, and `score` is Kendall's τ, not R²",
-    "check_regressor_multioutput": "it fits 11 rows of 10 columns that never repeat",
-}
-
-
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(

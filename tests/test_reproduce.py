@@ -1,9 +1,11 @@
 """The driver and plain papermill, on tiny notebooks in real kernels."""
 
+import functools
 import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -11,7 +13,10 @@ from nbformat import v4
 
 from perfhd import InputError
 from perfhd.notebook.stamps import Stamp
-from perfhd.reproduce import NotebookFailed, executed, find, reproduce
+from perfhd.reproduce import NotebookFailed, driver, executed, find
+
+pytestmark = pytest.mark.slow
+reproduce = functools.partial(driver.reproduce, html=False)
 
 PARAMETERS = 'profile = "quick"\ndata = "auto"\nfigures_dir = "auto"\ndim = 10\nflag = True'
 START = """import os, sys
@@ -22,7 +27,7 @@ def loader():
     if "NO_DATA" in os.environ:
         raise datasets.DataUnavailable("Download it from there.")
 
-run = notebook.start(globals())
+run = notebook.start(globals(), dim=10)
 run.load(loader, fallback=list)
 run.figure(plt.figure(), "picture")
 print(repr(dim), repr(flag), sys.executable)"""
@@ -69,12 +74,19 @@ def test_this_python_runs_the_notebook_whatever_kernel_is_registered(full):
     assert printed(full[1] / "notebooks" / "90_tiny.ipynb") == f"10 True {sys.executable}\n"
 
 
-def test_a_run_leaves_a_notebook_its_figures_and_linked_pages(full):
+def test_a_run_leaves_a_notebook_and_its_figures(full):
     files = contents(full[1])
     figures = {f"figures/picture.{kind}" for kind in ("png", "pdf", "csv")}
-    assert set(files) == {"notebooks/90_tiny.ipynb", "html/90_tiny.html", "html/index.html", *figures}
-    assert b'href="90_tiny.html"' in files["html/index.html"]
-    assert b'href="01_data.html"' in files["html/90_tiny.html"]
+    assert set(files) == {"notebooks/90_tiny.ipynb", *figures}
+
+
+def test_a_notebook_whose_parameter_was_edited_replaces_no_standard_result(full, tmp_path):
+    out, edited = full[1], Path(write(tmp_path))
+    before = contents(out)
+    edited.write_text(edited.read_text().replace("dim = 10", "dim = 1e3"))
+    (path,) = reproduce([str(edited)], "full", out)
+    assert before.items() <= contents(out).items()
+    assert path.parents[1].name.startswith("dim-1000") and printed(path).startswith("1000 ")
 
 
 def test_refreshing_a_notebook_in_place_changes_no_byte(full):

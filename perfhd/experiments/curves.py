@@ -53,7 +53,7 @@ def with_count(X: pd.DataFrame, counts: pd.Series) -> tuple[pd.DataFrame, Space]
 
 def few_rows(X: pd.DataFrame, y: pd.DataFrame, scale: Scale, cache: StrPath | None = None) -> pd.DataFrame:
     """PerfHD beside its rivals and a neural network, on 25 and 50 rows. `overfit` is training less held-out τ."""
-    network = MLPRegressor((64,), alpha=1.0, solver="lbfgs", max_iter=200, random_state=0)
+    network = MLPRegressor(hidden_layer_sizes=(64,), alpha=1.0, solver="lbfgs", max_iter=200, random_state=0)
     rankers = {
         "PerfHD": PerfHD(dim=scale.dim),
         "Neural network": Recipe(network, "one-hot", "normal scores"),

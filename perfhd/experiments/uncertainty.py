@@ -2,25 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from perfhd import ranks
 from perfhd.bayes import BayesHD
 from perfhd.core import cache as caching
 from perfhd.core import threads
 from perfhd.core.files import StrPath
 from perfhd.evaluation.splits import Split, draws
 from perfhd.space import Encoded, Space
-
-
-def held_out_errors(model: BayesHD, X: pd.DataFrame, y: pd.DataFrame, split: Split) -> tuple[np.ndarray, np.ndarray]:
-    """The held-out normal scores' errors in predicted standard deviations (n_test, n_tasks), and each task's noise.
-
-    The truth is the normal score among all rows of y, which the model never sees.
-    """
-    model = clone(model).fit(X.iloc[split.train], y.iloc[split.train])
-    mean, std = model.predict(X.iloc[split.test], return_std=True)
-    return (ranks.normal_scores(y)[split.test] - mean) / std, model.noise_
 
 
 def ceiling(noise_variance: np.ndarray) -> np.ndarray:

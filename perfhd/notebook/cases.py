@@ -69,7 +69,9 @@ def _retraining() -> Iterator[Case]:
     vectors, task = hdc.random_vectors(5, 8, seed=6), hdc.random_vectors(1, 8, seed=7)[0]
     wanted, predicted = torch.linspace(1, -1, 5), torch.tensor([0.0, 1.0, -1.0, 0.5, -0.5])
     for rate in (1.0, 0.5):
-        yield Case(f"a rate of {rate}", (task, vectors, wanted, predicted, rate), task + rate * (wanted - predicted) @ vectors)
+        yield Case(
+            f"a rate of {rate}", (task, vectors, wanted, predicted, rate), task + rate * (wanted - predicted) @ vectors
+        )
 
 
 def _table_size() -> Iterator[Case]:
@@ -79,12 +81,21 @@ def _table_size() -> Iterator[Case]:
 
 def _logits() -> Iterator[Case]:
     for rank, n in ((0, 500), (249, 499), (9, 10)):
-        yield Case(f"the logit of rank {rank} among {n}", (np.log((rank + 1) / (n - rank)), n), (n - 1) * (rank + 1) / (n + 1), 0.51)
+        yield Case(
+            f"the logit of rank {rank} among {n}",
+            (np.log((rank + 1) / (n - rank)), n),
+            (n - 1) * (rank + 1) / (n + 1),
+            0.51,
+        )
 
 
 def _one_observation() -> Iterator[Case]:
     for similarity, result, noise in ((1.0, 2.0, 0.0), (0.5, 2.0, 0.25), (0.0, -1.0, 0.1)):
-        yield Case(f"a similarity of {similarity} and a noise of {noise}", (similarity, result, noise), similarity * result / (1 + noise))
+        yield Case(
+            f"a similarity of {similarity} and a noise of {noise}",
+            (similarity, result, noise),
+            similarity * result / (1 + noise),
+        )
 
 
 def _paths() -> Iterator[Case]:

@@ -38,7 +38,7 @@ def cell(ax: Axes, edges: Mapping[tuple[int, int], str]) -> None:
         bend = 0 if target - source == 1 else 0.4 if source % 2 else -0.4
         arrow = {"arrowstyle": "-|>", "color": colour, "shrinkA": 13, "shrinkB": 13, "lw": 1.6}
         ax.annotate("", (target, 0), (source, 0), arrowprops=arrow | {"connectionstyle": f"arc3,rad={bend}"})
-        height = -bend * (target - source) / 2 + (-0.13 if bend > 0 else 0.07)
+        height = -bend * (target - source) / 2 + (0.07 if target - source in (1, last) else -0.16)
         ax.text((source + target) / 2, height, operation, ha="center", color=colour, size=8.5)
     for node in range(last + 1):
         name = {0: "in", last: "out"}.get(node, f"{node:^3}")

@@ -3,10 +3,10 @@
 import html
 import importlib.metadata
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -18,8 +18,12 @@ from perfhd import datasets, plots
 from perfhd.core import cache
 from perfhd.core.files import atomic
 from perfhd.errors import check_choice
+from perfhd.io import write_table
 from perfhd.notebook import parameters, stamps
 from perfhd.notebook.stamps import Stamp
+
+if TYPE_CHECKING:
+    from ipywidgets import ValueWidget
 
 T = TypeVar("T")
 
@@ -131,10 +135,45 @@ class Run:
         display(views, raw=True)
         self._save(name, stamp, table, {})
 
+    def answer(self, table: pd.DataFrame, name: str) -> None:
+        """Show the first ten architectures, one to a column, and save them all in the folder `answers`."""
+        stamp = self._stamp(None)
+        folder = self.figures_dir / "answers" / f"{stamp.folder}{'-simulated' * self.simulated}"
+        write_table(folder / f"{name}.csv", table)
+        first = table.head(10).astype(object).map(_as_text)
+        with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
+            display(first.set_axis(range(1, len(first) + 1)).T)
+        _say(f"<em>All {len(table):,} are saved in <code>{html.escape(self._shown(folder))}/{name}.csv</code>.</em>")
+
+    def explore(self, draw: Callable[..., None], *rows: Mapping[str, "ValueWidget"], **controls: "ValueWidget") -> None:
+        """Call `draw` with the controls' values whenever one moves. Each of `rows` is more controls, side by side.
+
+        With nobody at the keyboard, as under papermill, it is called once. That leaves a picture for readers, and
+        avoids output widgets, on which nbclient sometimes hangs.
+        """
+        controls = controls | {name: control for row in rows for name, control in row.items()}
+        if not self.namespace["get_ipython"]().kernel.get_parent()["content"].get("allow_stdin"):
+            draw(**{name: control.value for name, control in controls.items()})
+            _say("<em>This is the first position. Run the notebook in JupyterLab to move the sliders.</em>")
+            return
+        import ipywidgets
+
+        panel = ipywidgets.interactive(draw, **controls)
+        in_rows = [control for row in rows for control in row.values()]
+        for control in in_rows:
+            control.description = ""
+        alone = (control for control in controls.values() if control not in in_rows)
+        panel.children = [*alone, *(ipywidgets.HBox(list(row.values())) for row in rows), panel.out]
+        display(panel)
+
     def _stamp(self, data: str | None) -> Stamp:
         check_choice("data", data, (None, "simulated", "reported", "mixed", "none"))
         data = None if data == "mixed" and self.simulated else data
         return Stamp(self.settings, data or self.loaded)
+
+    def _shown(self, folder: Path) -> str:
+        """Standard outputs are published, so they name no folder of this machine."""
+        return str(folder) if self.changed else f"figures/{folder.relative_to(self.figures_dir).as_posix()}"
 
     def _save(self, name: str, stamp: Stamp, numbers: pd.DataFrame | pd.Series | None, files: dict[str, bytes]) -> None:
         obstacle, folder = stamp.obstacle(Stamp.of_csv(self.figures_dir / f"{name}.csv")), self.figures_dir
@@ -151,6 +190,12 @@ class Run:
         for kind, content in (files | {"csv": _csv(numbers, stamp)}).items():
             with atomic(folder / f"{name}.{kind}") as scratch:
                 scratch.write_bytes(content)
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell == cell:
+        return format(cell, ",.0f" if abs(cell) >= 1e5 else ".5g")
+    return "" if cell is pd.NA or cell != cell else str(cell)
 
 
 def _csv(numbers: pd.DataFrame | pd.Series | None, stamp: Stamp) -> bytes:

@@ -11,13 +11,12 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbconvert.preprocessors import CoalesceStreamsPreprocessor
-from nbformat import NotebookNode, from_dict, v4
+from nbformat import NotebookNode, from_dict
 
 from perfhd.notebook.stamps import Stamp
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
-_WIDGET_STAND_IN = "*This is the first position. Run the notebook in JupyterLab to move the controls.*"
+_WIDGET_STAND_IN = "*Run this notebook in JupyterLab to move the sliders.*"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -82,30 +81,15 @@ def _outputs(notebook: NotebookNode) -> list[NotebookNode]:
 def _tidy(notebook: NotebookNode) -> NotebookNode:
     """Drop times, paths and widget state. The passed parameters go too, or they would override the next reader's."""
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-    notebook.metadata.pop("papermill", None)
-    widgets = notebook.metadata.pop("widgets", {}).get(_WIDGET_STATE, {}).get("state", {})
+    for key in ("papermill", "widgets"):
+        notebook.metadata.pop(key, None)
     for cell in notebook.cells:
         for key in ("papermill", "execution", *(() if cell.metadata.get("tags") else ("tags",))):
             cell.metadata.pop(key, None)
     for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), start=1):
-        cell.outputs = [still for output in cell.outputs for still in _without_widgets(output, widgets)]
         for node in (cell, *cell.outputs):
             if "execution_count" in node:
                 node.execution_count = count
+            if _WIDGET in node.get("data", {}):
+                node.data = from_dict({"text/markdown": _WIDGET_STAND_IN})
     return CoalesceStreamsPreprocessor().preprocess(notebook, {})[0]
-
-
-def _without_widgets(output: NotebookNode, widgets: dict[str, Any]) -> list[NotebookNode]:
-    """A widget gives way to what it was showing, so that a reader without a kernel still sees a picture."""
-    if _WIDGET not in output.get("data", {}):
-        return [output]
-
-    def shown(model: str) -> list[NotebookNode]:
-        state = widgets.get(model.removeprefix("IPY_MODEL_"), {}).get("state", {})
-        nested = [output for child in state.get("children", []) for output in shown(child)]
-        return [*map(from_dict, state.get("outputs", [])), *nested]
-
-    return [
-        *shown(output.data[_WIDGET]["model_id"]),
-        v4.new_output("display_data", {"text/markdown": _WIDGET_STAND_IN}),
-    ]

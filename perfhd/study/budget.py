@@ -61,9 +61,8 @@ class Budget:
         if over.min() > 0:
             limits = ", ".join(f"{name}={limit:g}" for name, limit in self.limits.items())
             closest = ", ".join(f"{name}={costs[name].iloc[over.argmin()]:.12g}" for name in self.limits)
-            raise InputError(
-                f"Nothing fits within {limits}. The closest architecture has {closest}. Raise the limit.{self.remarks}"
-            )
+            remedy = " ".join(["Raise the limit.", *self.remarks.split()])
+            raise InputError(f"Nothing fits within {limits}. The closest architecture has {closest}. {remedy}")
         return np.flatnonzero(over == 0)
 
     def beside(self, table: pd.DataFrame, X: Encoded, costs: pd.DataFrame) -> pd.DataFrame:

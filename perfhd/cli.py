@@ -416,5 +416,7 @@ def _deliver(answer: "pd.DataFrame", output: Path) -> None:
     from perfhd.io.writing import write_table
 
     write_table(output, answer)
-    shown = answer.head(SHOWN_ROWS).to_string(index=False, max_cols=12, na_rep="", float_format="{:.5g}".format)
-    typer.echo(f"{answer.attrs['origin']}\n\n{shown}\n\nWrote {len(answer):,} architectures to {output}.")
+    first = answer.head(SHOWN_ROWS).map(lambda cell: repr(cell) if isinstance(cell, list | tuple | dict) else cell)
+    shown = first.to_string(index=False, max_cols=12, na_rep="", float_format="{:.5g}".format)
+    written = f"Wrote {len(answer):,} architecture{'s' * (len(answer) != 1)} to {output}."
+    typer.echo(f"{answer.attrs['origin']}\n\n{shown}\n\n{written}")

@@ -105,9 +105,8 @@ def curves(ax: Axes, table: pd.DataFrame) -> None:
     for method in table.index.unique(level=0):
         marker = MARKERS[list(_COLOURS.values()).index(colour(method)) % len(MARKERS) if colour(method) != GREY else -1]
         width = 2.4 if method == "BayesHD" else 1.1
-        band(
-            ax, table.loc[method], color=colour(method), marker=marker, linewidth=width, zorder=2 + width, label=method
-        )
+        line = {"linewidth": width, "zorder": 2 + width, "linestyle": ":" if "," in method else "-"}
+        band(ax, table.loc[method], color=colour(method), marker=marker, label=method, **line)
     log_ticks(ax, table.index.unique(level=1))
     ax.set(xlabel="Training rows", ylabel="Kendall's τ")
 

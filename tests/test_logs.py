@@ -6,8 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import optuna
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeClassifier
 
 from perfhd import InputError, Space, Study, describe
 from perfhd.cli import main
@@ -204,3 +208,58 @@ def test_a_corrupt_stream_is_a_damaged_workbook(book, tmp_path):
     path.write_bytes(path.read_bytes()[:start] + b"\xff" * 40 + path.read_bytes()[start + 40 :])
     with pytest.raises(InputError, match="damaged"):
         read_training(path)
+
+
+def test_none_is_a_choice_in_scikit_learns_results_and_may_win(tmp_path):
+    grid = {"max_depth": [None, 1, 2], "min_samples_leaf": [1, 3, 9], "class_weight": ["balanced", {0: 2}]}
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), grid, cv=2).fit(*load_digits(return_X_y=True))
+    pd.DataFrame(search.cv_results_).to_csv(tmp_path / "results.csv")
+    assert Study(tmp_path / "results.csv").search(top=1).param_max_depth[0] is None
+
+
+@pytest.mark.parametrize("multi_index", [False, True])
+def test_optunas_own_table_keeps_none_and_whole_numbers_with_a_trial_still_running(multi_index):
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(
+        lambda trial: 9 * (trial.suggest_categorical("norm", [None, "a", "b"]) is None) + trial.suggest_int("n", 1, 4),
+        30,
+    )
+    study.ask()
+    best = Study(study.trials_dataframe(multi_index=multi_index), maximize="value").search(top=1).to_dict("records")[0]
+    assert repr((best["params_norm"], best["params_n"])) == "(None, 4)"
+
+
+def test_an_item_of_a_list_is_there_whole_or_not_at_all():
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(2, 5, N)
+    layers = [
+        [{"op": str(rng.choice(["a", "b"])), "skip": [None, 0][rng.integers(2)]} for _ in range(n)] for n in lengths
+    ]
+    pairs = [rng.integers(3, size=(n - 1, 2)).tolist() for n in rng.permutation(lengths)]
+    picks = Study(pd.DataFrame({"layers": layers, "pairs": pairs, "acc": rng.random(N)})).suggest(count=40)
+    assert {tuple(layer) for net in picks.layers for layer in net} == {("op", "skip")}
+    assert {len(pair) for net in picks.pairs for pair in net} == {2}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("param_count", [1e3, 2e3]),
+        ("Duration", ["1.2min", "45s"]),
+        ("trainer/global_step", [10, 20]),
+        ("best_epoch", [3, 4]),
+    ],
+)
+def test_a_cost_or_a_record_with_few_values_is_not_searched_over(name, cells, runs):
+    assert name not in Study(runs.assign(**{name: np.resize(cells, N)}), minimize="result").space.names
+
+
+def test_a_seed_is_no_choice_under_a_prefix_either_and_packed_text_is_asked_about(runs):
+    assert "config/seed" not in Study(export(runs.assign(seed=range(N)), "config/", "ce"), minimize="ce").space.names
+    with pytest.raises(InputError, match="several choices in one text"):
+        Study(runs.assign(hidden=[f"64-{i}" for i in range(N)]), minimize="result")
+
+
+def test_the_best_ten_are_not_one_architecture_with_its_rate_nudged(runs):
+    best = Study(runs, minimize="result").search()
+    assert all((np.diff(np.log10(np.sort(group.lr))) > 0.15).all() for _, group in best.groupby(["mem", "kind"]))

@@ -100,3 +100,12 @@ def test_the_report_is_one_page_in_which_users_text_stays_text(runs, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page
     assert [source[:14] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png"] * 4
+
+
+def test_a_batch_can_be_told_as_it_came_though_the_table_has_known_columns_and_tasks(runs):
+    table = runs.assign(dataset=np.resize(["a", "b"], len(runs)))
+    study = Study(table, "acc_b", known="synflow", task="dataset")
+    batch = study.suggest(count=2)
+    study.tell(batch)
+    study.tell(batch[:1].assign(acc_b=99))
+    assert study.table[["dataset", "acc"]][-2:].fillna(0).to_numpy().tolist() == [["b", 0], ["b", 99]]

@@ -33,6 +33,7 @@ EXPECTED = {
 }
 MAIN_EFFECTS, LEAST_NOISE = 0.84, 0.02
 TRUST_IN_CORRELATION = 0.8  # the tasks' effects are expected to correlate this share as much as their results do
+TRUST_IN_INTERACTIONS = 0.9  # the same for their interactions, in cells and ranges
 LEANING = 0.97  # the expected correlation of a task that has few results with those that have many
 
 
@@ -102,6 +103,11 @@ class Prior:
         known = np.nan_to_num(scores) / np.sqrt(np.nansum(scores**2, axis=0)) * ~sparse
         correlation = known.T @ known * (0 if "tasks" in without else TRUST_IN_CORRELATION)
         np.fill_diagonal(correlation, 1)
+        # Where interactions rule, tasks share those too. Expecting less would count the same evidence once per task.
+        shared = (1 - structure.shares["layers"]) * TRUST_IN_INTERACTIONS / TRUST_IN_CORRELATION
+        root = np.linalg.cholesky(shared * correlation + (1 - shared) * np.eye(self.n_tasks))
+        self.unexplained = structure.tensor(root.diagonal().copy())
+        self.unmix = structure.tensor(np.tril(np.linalg.inv(root / root.diagonal())))
         self.loadings, self.sparse = structure.tensor(_root(correlation)), structure.tensor(sparse)
         self.teachers = structure.tensor(np.outer(sparse, ~sparse) / np.sqrt(correlation[~sparse][:, ~sparse].sum()))
 
@@ -118,11 +124,11 @@ class Prior:
 
         leaning = self.sparse * torch.tanh(math.atanh(LEANING) + h["leaning"])
         own_share = (1 - leaning**2).sqrt()
-        unmix = theta.new_ones(self.n_tasks).diag() - (1 - self.sparse[:, None]) * h["mixing"].tril(-1)
+        unmix = self.unmix - (1 - self.sparse[:, None]) * h["mixing"].tril(-1)
         shared = self._shared_effects(
             h, own_share[:, None] * effect_sizes, unmix, factors @ factors.T + (alone**2).diag()
         )
-        by_task = zip(*self._ard(h, log_sizes), *self._variances(h, own_share), strict=True)
+        by_task = zip(*self._ard(h, log_sizes), *self._variances(h, own_share * self.unexplained), strict=True)
         kernels = [Kernel(theta.new_zeros(0), theta.new_zeros(len(alone), 0), *parts) for parts in by_task]
         return Covariance(unmix - leaning[:, None] * self.teachers, shared, kernels)
 

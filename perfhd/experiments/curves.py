@@ -41,6 +41,7 @@ def peers(tuned: bool) -> dict[str, Ranker]:
         "Matérn GP": Matern(totals=True),
         "LightGBM": LightGBM(tuned=tuned, totals=True),
         "CatBoost": CatBoost(tuned=tuned, totals=True),
+        **({"CatBoost, fixed": CatBoost(tuned=False, totals=True)} if tuned else {}),
     }
 
 

@@ -9,13 +9,16 @@ from perfhd import vit
 from perfhd.errors import InputError, listing, option, within
 from perfhd.io.roles import Roles
 from perfhd.io.sheet import Sheet
-from perfhd.space import Column, Space, names
+from perfhd.space import Column, Space, names, nesting
 
 _NONE = ("none", "null")
 
 
-def as_shown(sheet: Sheet, roles: Roles, operations: set[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The features as numbers, switches or names, and which are names. A cell's `operations` always are."""
+def as_shown(sheet: Sheet, roles: Roles, operations: set[str], lost_rows: bool) -> tuple[pd.DataFrame, list[str]]:
+    """The features as numbers, switches or names, and which are names. A cell's `operations` always are.
+
+    lost_rows: whether blank rows were passed over, which may have made pandas write whole numbers as floats.
+    """
     fields = defaultdict(list)
     for header in roles.features:
         fields[names.pattern(header)].append(header)
@@ -26,10 +29,11 @@ def as_shown(sheet: Sheet, roles: Roles, operations: set[str]) -> tuple[pd.DataF
         for header in siblings:
             _refuse_dates(sheet, header)
             cells, named = sheet[header], header in roles.categorical or header in operations
+            lone = len(siblings) == 1 or bool(nesting.element(header))
             if (cells.numeric or cells.switch or (numeric and not cells.word.any())) and not named:
-                columns[header] = _numbers(sheet, header, len(siblings) == 1)
+                columns[header] = _numbers(sheet, header, lone, lost_rows)
             else:
-                columns[header] = _names(sheet, header, spellings, len(siblings) == 1)
+                columns[header] = _names(sheet, header, spellings, lone)
                 symbolic += [header] if columns[header].notna().any() else []
                 _refuse_labels(sheet, header, columns[header], len(siblings) == 1)
     return pd.DataFrame({header: columns[header] for header in roles.features}, index=sheet.cells.index), symbolic
@@ -65,10 +69,12 @@ def decode_strings(sheet: Sheet) -> pd.DataFrame:
         return vit.decode(archs, (f"in row {row}" for row in sheet.cells.index)).set_axis(sheet.cells.index)
 
 
-def _numbers(sheet: Sheet, header: str, lone: bool) -> pd.Series:
+def _numbers(sheet: Sheet, header: str, lone: bool, lost_rows: bool) -> pd.Series:
     cells = sheet[header]
     numbers = pd.Series(sheet.numbers(header, f" If these are names, say {option('categorical', header)}."), cells.rows)
-    whole = not (numbers % 1 > 0).any() and (numbers.hasnans or not cells.text.str.contains(r"[.,]0$").all())
+    whole = not (numbers % 1 > 0).any() and (
+        lost_rows or numbers.hasnans or not cells.text.str.contains(r"[.,]0$").all()
+    )
     if cells.switch or (whole and numbers.abs().max() < 2**53):
         numbers = numbers.astype("boolean" if cells.switch else "Int64")
     return _with_none(sheet, header, numbers, cells.text.isin(_NONE).to_numpy(dtype=bool)) if lone else numbers

@@ -118,6 +118,8 @@ def _read_parquet(path: Path, max_rows: int) -> Sheet:
 
 
 def _from_frame(source: str, frame: pd.DataFrame) -> Sheet:
+    if frame.columns.nlevels > 1:
+        frame = frame.set_axis(["_".join(filter(None, map(str, levels))) for levels in frame.columns], axis=1)
     return Sheet(source, frame.dropna(how="all").rename(columns=lambda name: str(name).strip()))
 
 

@@ -18,7 +18,8 @@ _MEASURES = (
     | _PROXIES
     | _vocabulary("""
     loss err error ppl perplexity mse rmse mae f1 score result rank
-    latency flops gflops mflops macs params parameters time runtime duration seconds memory energy throughput fps""")
+    latency flops gflops mflops macs param params parameters time runtime duration seconds memory energy
+    throughput fps""")
 )
 _SPLITS = _vocabulary("val valid validation test train eval dev best final mean avg")
 _UNITS = _vocabulary("m k g b mb gb ms s n num count total size millions percent")
@@ -30,6 +31,7 @@ _QUALIFIERS = _vocabulary("max min n num size rate weight mlp ffn expand layer s
 _RECORDS = _vocabulary("""
     id name index idx uid hash number row run trial job state status seed fold epoch step # unnamed
     date datetime timestamp created note notes comment user tags sweep path""")
+_WHICH = _vocabulary("global best last current random")
 _TASKS = _vocabulary("dataset datasets data task benchmark corpus env environment domain")
 # The columns of our own answers, which come back when a batch is pasted into the table.
 _OURS = ("already_trained", "beyond_training", "chance_of_fitting", "chance_of_finishing")
@@ -42,6 +44,8 @@ def _words(header: str) -> list[str]:
 
 def is_higher(header: str) -> bool:
     """Whether the name plainly says that higher is better: `val_iou`, `acc_cifar10`, but not `iou_threshold`."""
+    if header == "mean_test_score":  # scikit-learn negates its losses
+        return True
     words = [word for word in names.words(header) if word not in _SPLITS | _UNITS]
     if not words or set(words) & (_NOT_THE_RESULT | (_MEASURES - _HIGHER - {"score"})):
         return False
@@ -64,7 +68,9 @@ def may_be_measure(header: str) -> bool:
     words = _words(header)
     if words[-1:] in (["threshold"], ["thresh"], ["weight"]):
         return False
-    return words in (["rank"], ["precision"]) or bool({*words[:1], *words[-1:]} & (_MEASURES - {"rank", "params"}))
+    return words in (["rank"], ["precision"]) or bool(
+        {*words[:1], *words[-1:]} & (_MEASURES - {"rank", "param", "params"})
+    )
 
 
 def is_setting(header: str) -> bool:
@@ -76,12 +82,21 @@ def is_setting(header: str) -> bool:
 def is_record(header: str) -> bool:
     """Whether the whole name is bookkeeping: `run_id`, `seed`, W&B's `_step`."""
     words = set(_words(header))
-    return names.key(header) in _OURS or names.leaf(header).startswith("_") or (bool(words) and words <= _RECORDS)
+    return (
+        names.key(header) in _OURS
+        or names.leaf(header).startswith("_")
+        or (bool(words & _RECORDS) and words <= _RECORDS | _WHICH)
+    )
 
 
 def is_ours(header: str, targets: Iterable[str]) -> bool:
     """Whether one of our own answers added the column."""
     return header in _OURS or any(header == f"{target}_{what}" for target in targets for what in PREDICTIONS)
+
+
+def is_seed(header: str) -> bool:
+    """Whether the column only tells repeats of one architecture apart, even if a tool lists it among the choices."""
+    return names.key(names.leaf(header)) in ("seed", "random_seed", "random_state")
 
 
 def names_a_task(header: str) -> bool:
@@ -98,6 +113,5 @@ def marked_as_choices(headers: Iterable[str]) -> list[str]:
         counts = all(set(_words(header)) <= _UNITS for header in marked)  # param_count
         signed = {"number", "state", "params", "mean_test_score"} & set(headers)
         if marked and (not prefix.endswith("_") or signed or (len(marked) > 1 and not counts)):
-            named_as_measures = [h for h in headers if h.lower().startswith(prefix) and (signed or prefix[-1] != "_")]
-            return named_as_measures or marked
+            return [header for header in headers if header.lower().startswith(prefix)]
     return []

@@ -9,7 +9,7 @@ from perfhd.space import Target, names
 from perfhd.space.layers import Doubt
 
 _STATES = {
-    "complete": "complete completed finished terminated succeeded success successful done ok",
+    "complete": "complete completed finished terminated succeeded success successful done ok converged",
     "stopped": "pruned stopped early_stopped killed cancelled canceled aborted preempted",
     "failed": "fail failed failure crashed error errored oom timeout diverged",
     "running": "running waiting pending scheduled queued paused",

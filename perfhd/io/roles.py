@@ -18,7 +18,7 @@ Names = str | Sequence[str]
 
 MOST_NAMES = 50  # more different names than this look like labels
 APART = 0.95  # the share of a result's variance that makes the groups of one column look like tasks
-RESULT, RECORD, UNCLEAR = "a result or cost", "an id or note", "unclear"
+RESULT, RECORD, UNCLEAR, PACKED = "a result or cost", "an id or note", "unclear", "text that hardly repeats"
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ def assign(sheet: Sheet, options: Options, genes: Collection[str]) -> Roles:
     roles.known = named["known"] + _measured_features(sheet, [h for h in named["feature"] if h not in genes])
     if unclear := [header for header, reason in reasons.items() if reason == UNCLEAR]:
         roles.doubts.append(_chosen_or_measured(unclear))
+    roles.doubts += [_packed_in_text(header) for header, reason in reasons.items() if reason == PACKED]
     roles.doubts += [
         _choice_or_task(h) for h in roles.features if h not in roles.forced and _like_tasks(sheet, h, roles)
     ]
@@ -130,16 +131,20 @@ def _reason(sheet: Sheet, siblings: list[str], marked: list[str], targets: list[
     numeric = any(cells.numeric for cells in columns)
     varied = _hardly_repeats(sheet, siblings)
     if marked:
-        return "not marked as a choice" if header not in marked else RECORD if varied and not numeric else ""
+        is_label = meanings.is_seed(header) or (varied and not numeric)
+        return "not marked as a choice" if header not in marked else RECORD if is_label else ""
     if any(names.key(header).startswith(f"{names.key(target)}_") for target in targets):
         return RESULT
-    if meanings.is_record(header) and (not layered or header.startswith("Unnamed")):
+    is_a_size = numeric and names.key(header) == "state"
+    if meanings.is_record(header) and not is_a_size and (not layered or header.startswith("Unnamed")):
         return RECORD
+    if meanings.is_measure(header) and not (layered and names.words(header) == ["f1"]):
+        return RESULT
+    if not numeric and varied and meanings.is_setting(header) and "model" not in names.words(header):
+        return PACKED
     if not numeric:
         constant = not layered and len(set(columns[0].names)) == 1 and "." not in header and not columns[0].switch
         return RECORD if varied else "the same in every row" if constant and not meanings.is_setting(header) else ""
-    if meanings.is_measure(header) and not (layered and names.words(header) == ["f1"]):
-        return RESULT
     if not varied:
         return UNCLEAR if meanings.may_be_measure(header) and not layered and len(set(columns[0].names)) > 1 else ""
     if meanings.is_setting(header):
@@ -211,6 +216,15 @@ def _chosen_or_measured(headers: list[str]) -> Doubt:
         f"Were the numbers in {listing(headers)} chosen or measured? A result must not be a feature.",
         f"Say {option('ignore', *headers[:8])} for what was measured, or {option('feature')} for what you chose.",
         "They are left out. Add what you chose to [choices], and list under known what is measured before training.",
+    )
+
+
+def _packed_in_text(header: str) -> Doubt:
+    return Doubt(
+        (header,),
+        f"Does {header!r} hold several choices in one text? It is named like a choice, but hardly repeats.",
+        f"If so, write it as a list such as [64, 128]. If not, say {option('ignore', header)}.",
+        "It is left out. If it does, write it in the table as a list such as [64, 128].",
     )
 
 

@@ -12,7 +12,7 @@ from perfhd.errors import InputError, hint, listing, option, within
 from perfhd.io import choices, meanings, outcomes, roles
 from perfhd.io.roles import Options, Roles
 from perfhd.io.sheet import Sheet
-from perfhd.space import Space, Target, inference, names, nesting
+from perfhd.space import Column, Space, Target, inference, names, nesting
 from perfhd.space.packing import Packing
 
 
@@ -30,6 +30,8 @@ class Reading(NamedTuple):
 def inferred(sheet: Sheet, said: Options) -> Reading:
     """The space that a table shows, with what the options say of its columns."""
     ignored = [header for name in said.names("ignore") if (header := sheet.get(name))]
+    if "params" in sheet.cells and any(header.startswith("param_") for header in sheet.cells):
+        ignored.append("params")  # scikit-learn's copy of the other columns
     written = sheet.cells.assign(**{header: sheet.cells[header].astype(str).radd("ignored ") for header in ignored})
     with within(sheet.source):
         packing, plain = Packing.discover(written)
@@ -38,7 +40,8 @@ def inferred(sheet: Sheet, said: Options) -> Reading:
         sheet.with_cells(plain.assign(**{h: sheet.cells[h] for h in ignored})), genes
     )
     found = roles.assign(sheet, said, genes)
-    X, named = choices.as_shown(sheet, found, {name for name, gene in genes.items() if gene.part == "op"})
+    operations = {name for name, gene in genes.items() if gene.part == "op"}
+    X, named = choices.as_shown(sheet, found, operations, lost_rows=not rows.all())
     if not (vits := choices.decode_strings(sheet)).empty and (X.nunique() <= 1).all():
         X, found.known = vits, []
         found.left_out.pop(sheet.headers["arch"], None)
@@ -51,6 +54,7 @@ def inferred(sheet: Sheet, said: Options) -> Reading:
     with within(sheet.source):
         space, doubts = inference.infer(X, packing.keeping(X.columns), found.forced, found.known, named)
     found.doubts += doubts
+    space = _with_none(space, X, sheet, found)
     others = roles.plain_results(sheet, {*found.features, *ignored, *found.targets})
     space = replace(
         space, task=found.task, targets=dict.fromkeys([h for h in others if not sheet[h].word.any()], Target())
@@ -75,6 +79,12 @@ def declared(sheet: Sheet, said: Options, space: Space) -> Reading:
     for name in found.targets:
         sheet.find(name)
     X = choices.as_in_space(sheet, space)
+    used = {
+        sheet.get(name)
+        for name in [*space.headers, *space.packing.partners, *space.targets, *found.targets, space.task or ""]
+    }
+    if others := [h for h in sheet.cells if h not in used and not meanings.is_ours(h, found.targets)]:
+        remarks.append(f"Left out (not in the space): {listing(others, 12)}.")
     with within(sheet.source):
         space = space.including(X)
         values = space.values(X)
@@ -100,6 +110,25 @@ def choose_tasks(source: str, tasks: Mapping[Hashable, Target], said: Options) -
                 better = "higher" if lower else "lower"
                 raise InputError(f"In {source}, {better} is better for {name!r}. Say {option('target', name)}.")
     return list(dict.fromkeys(known[names.key(name)] for name in named))
+
+
+def _with_none(space: Space, X: pd.DataFrame, sheet: Sheet, found: Roles) -> Space:
+    """Optuna and scikit-learn record every choice, so a finished trial's unexplained blank was the choice None."""
+    exported = [
+        header for header in meanings.marked_as_choices(sheet.cells) if header.startswith(("params_", "param_"))
+    ]
+    if not exported:
+        return space
+    finished = np.any([~sheet[target].blank[sheet[target].codes] for target in found.targets] or [True], axis=0)
+
+    def chose_none(column: Column) -> bool:
+        if column.name not in exported or column.blank != "gap" or (column.range and column.name.startswith("params_")):
+            return False
+        blank = X[column.name].isna().to_numpy()[finished].ravel()
+        added_later = column.name.startswith("params_") and blank.sum() > 2 and blank[: blank.sum()].all()
+        return bool(blank.any() and not added_later)
+
+    return replace(space, columns=tuple(replace(it, blank="none") if chose_none(it) else it for it in space.columns))
 
 
 def _targets(sheet: Sheet, said: Options, space: Space) -> Roles:
@@ -143,7 +172,7 @@ def _with_results_spread(sheet: Sheet, space: Space) -> Sheet:
 def _without_idle_rows(sheet: Sheet, chosen: Collection[str]) -> tuple[Sheet, np.ndarray, list[str]]:
     """Leave out earlier reports of a trial, and runs that recorded nothing but their name and state."""
     informative = [h for h in sheet.cells if h in chosen or not meanings.is_record(h)]
-    informative = meanings.marked_as_choices(informative) or informative
+    informative = meanings.marked_as_choices(sheet.cells) or informative
     blank = sheet.cells[informative].map(nesting.is_blank).to_numpy(dtype=bool)
     empty = blank.all(axis=1) & (len(informative) < len(sheet.cells.columns))
     earlier = outcomes.superseded(sheet)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from perfhd.core.results import MAX_TRAINING_ROWS
 from perfhd.core.runs import Runs
-from perfhd.errors import InputError, hint, option, within
+from perfhd.errors import InputError, hint, listing, option, within
 from perfhd.io import challenge, meanings, outcomes, spaces
 from perfhd.io.candidates import check_depths
 from perfhd.io.formats import Table, read_sheet, suffix
@@ -64,6 +64,7 @@ class Training:
         new = read_sheet(table, MAX_TRAINING_ROWS)
         if new.cells.empty:
             return self
+        new = self._completed(new)
         present = {name: target for name, target in self.results.items() if new.get(name)}
         added = _from_sheet(new, Options(), replace(space, targets=present or self.results))
         waiting = self.runs.y.isna().all(axis=1).to_numpy() & np.isin(self.runs.states, ("running", ""))
@@ -78,6 +79,24 @@ class Training:
         if len(joined) > MAX_TRAINING_ROWS:
             raise InputError(f"That would make {len(joined):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
         return _from_sheet(self.written.with_cells(joined.set_axis(joined.index + 2)), Options(tasks), space)
+
+    def _completed(self, batch: Sheet) -> Sheet:
+        """A batch from `suggest` has no known columns, no column for the task, and at first no results."""
+        space, cells, tasks = self.space, batch.cells, [str(task) for task in self.targets]
+        cells = cells.assign(**{it.name: np.nan for it in space.columns if it.known and not batch.get(it.name)})
+        others = [header for header in batch.cells if not (self.written.get(header) or meanings.is_ours(header, tasks))]
+        others = [header for header in others if header not in space.headers]
+        if len(tasks) == 1 and not any(map(batch.get, [*tasks, *self.results])):
+            if others:
+                raise InputError(
+                    f"{batch.source} has no column {tasks[0]!r}, but has {listing(others)}. "
+                    "Give it that column, blank for runs that have only begun."
+                )
+            cells = cells.assign(**{tasks[0]: np.nan})
+        if space.task and len(tasks) == 1 and tasks[0] in cells:
+            result = _origin(tasks[0], self.results)
+            cells = cells.rename(columns={tasks[0]: result}).assign(**{space.task: tasks[0].removeprefix(f"{result}_")})
+        return batch.with_cells(cells)
 
 
 def read_training(table: Table, target: Names = (), *, space: SpaceSource | None = None, **options: Names) -> Training:

@@ -123,8 +123,8 @@ def _keep(source: Path, notebook: NotebookNode, staging: Path, out: Path, overwr
         for target, (new, old) in pairs.items():
             _check_not_smaller(target, new, old)
     notebook.metadata["perfhd_fingerprint"] = _fingerprint(notebook)
-    for file in filter(Path.is_file, staging.iterdir()):
-        _write(out / "figures" / file.name, file.read_bytes())
+    for file in filter(Path.is_file, staging.rglob("*")):
+        _write(out / "figures" / file.relative_to(staging), file.read_bytes())
     _write(path, f"{nbformat.writes(notebook)}\n".encode())
     return path
 

@@ -13,6 +13,8 @@ MOST_LISTED = 200_000  # a space of up to so many is searched exhaustively
 MOST_STEPS = 1_000  # a range of more numbers than this is never listed
 ROUNDS = 30  # of redrawing the columns of broken rules
 REDRAW = np.inf  # marks a cell that is to be drawn anew
+NEAR = 0.05  # numbers within this share of a range are the same to a reader
+MOST_APART = 1_000
 NUDGES = (0.02, 0.07, 0.2)  # how far a mutation moves along a range, as shares of it
 
 
@@ -92,6 +94,20 @@ class Domain:
                 break
         values = np.delete(values, rows, axis=0)
         return self._without_idle(values[self.space.lawful(values)])
+
+    def apart(self, values: np.ndarray, count: int) -> np.ndarray:
+        """The numbers of the first `count` rows, passing over any that is an earlier one with its ranges nudged."""
+        spans = {j: span for j in self.order if (span := self.space.columns[j].range)}
+        if not spans or count > MOST_APART:
+            return np.arange(min(count, len(values)))
+        places = np.nan_to_num(np.column_stack([span.share(values[:, j]) for j, span in spans.items()]), nan=-1)
+        rest = self.space.keys(np.where(np.isin(np.arange(values.shape[1]), list(spans)), np.nan, values))
+        left, picks = np.ones(len(values), dtype=bool), list[int]()
+        while left.any() and len(picks) < count:
+            picks.append(pick := int(left.argmax()))
+            left &= (rest != rest[pick]) | (np.abs(places - places[pick]).max(axis=1) > NEAR)
+        spare = np.delete(np.arange(len(values)), picks)[: count - len(picks)]
+        return np.sort([*picks, *spare])
 
     def _options(self, j: int) -> np.ndarray | None:
         """All that column j may hold where it exists, or None for a range that is too fine to list."""

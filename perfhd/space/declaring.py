@@ -65,9 +65,9 @@ def declare(declaration: Entry) -> Space:
     for name, entry in entries.items():
         with within(f"choices.{name}"):
             entries[name] = {**entry, **_domain(entry)}
-    kinds = {name: entry["kind"] for name, entry in entries.items()}
+    kinds = {name: entry["kind"] if entry["choices"] or entry["range"] else None for name, entry in entries.items()}
     genes = {name for cell in cells for name in cell.genes}
-    cells += EdgeColumns.among(name for name, kind in kinds.items() if kind == "name" and name not in genes)
+    cells += EdgeColumns.among(name for name, kind in kinds.items() if kind in ("name", None) and name not in genes)
     columns = [_column(column, entries) for column in arrange(kinds, cells)]
     columns += [Column(name, name, (), "float", known=True) for name in known]
     task = declaration.get("task")

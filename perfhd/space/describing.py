@@ -25,7 +25,9 @@ def in_words(space: Space) -> str:
         first, last = space.columns[members[0]], space.columns[members[-1]]
         if members[0] in space.ordinary and not first.known:
             where = first.name if first is last else f"{first.name} to {last.name}"
-            parts.append(f"{where} ({_extent(first, space.choices[name])})")
+            depth = first.depth if first.depth == last.depth else "each stage's depth"
+            layers = f", up to {depth}" if first.depth else ""
+            parts.append(f"{where} ({_extent(first, space.choices[name])}{layers})")
     return ", ".join(parts)
 
 
@@ -59,9 +61,10 @@ def _extent(column: Column, choices: Sequence[Choice]) -> str:
     if column.range:
         extent = f"{choices[0]:.4g} to {choices[-1]:.4g}{' on a log scale' * column.range.log}"
     else:
-        count = len(choices) + (column.blank == "none")
-        extent = f"{count} {'number' if column.kind in ('int', 'float') else 'name'}{'s' * (count != 1)}"
-    return extent + (f", up to {column.depth}" if column.depth else "")
+        kind = "number" if column.kind in ("int", "float") else "name"
+        extent = f"{len(choices)} {kind}{'s' * (len(choices) != 1)}"
+        extent = extent if column.blank != "none" else f"{extent} or None" if choices else "None"
+    return extent
 
 
 def _doubt(asked: Mapping[str, Doubt], name: str) -> list[str]:

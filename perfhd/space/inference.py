@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import DataWarning, InputError
-from perfhd.space import layers, names, patterns
+from perfhd.space import layers, names, nesting, patterns
 from perfhd.space.cells import CUTS, Cell, EdgeColumns
 from perfhd.space.columns import Blank, Column, Kind, Range, denoised, significant
 from perfhd.space.layers import Doubt
@@ -165,7 +165,7 @@ def _blank(column: Column, cells: pd.Series) -> Blank:
     blanks = cells[cells.isna()]
     if blanks.empty:
         return "never"
-    if not column.position and any(cell is None for cell in blanks):
+    if (not column.position or nesting.element(column.name)) and any(cell is None for cell in blanks):
         return "none"
     # One blank alone is a gap in the records, unless it is how this table ends its shorter networks.
     return "choice" if column.position and (len(blanks) > 1 or not column.depth) else "gap"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import listing, option
-from perfhd.space import names
+from perfhd.space import names, nesting
 from perfhd.space.columns import Column, Condition
 from perfhd.space.space import Space
 from perfhd.space.tables import numbers, symbols
@@ -71,6 +71,11 @@ def with_conditions(space: Space, values: np.ndarray) -> Iterator[Column]:
         near = ((), column.position, column.position[:-1])
         related = [i for i in order[: steps[j]] if space.columns[i].position in near or not column.position]
         related.sort(key=lambda i: space.columns[i].position != column.position)
+        if element := nesting.element(column.name):
+            if beside := [i for i in order[: steps[j]] if nesting.element(space.names[i]) == element]:
+                yield _with_its_element(space, rows, j, beside[0])
+                continue
+            related = []
         explained = (_condition(space, rows, j, i) for i in related)
         if condition := next(filter(None, explained), None):
             yield replace(column, when=condition, blank="never")
@@ -141,6 +146,13 @@ def _condition(space: Space, rows: np.ndarray, j: int, source: int) -> Condition
     return Condition(
         column.name, tuple(float(v) if column.numeric else space.choices[column.field][int(v)] for v in with_it)
     )
+
+
+def _with_its_element(space: Space, rows: np.ndarray, j: int, first: int) -> Column:
+    """An item of a list is there whole or not at all, so its other parts follow the one that is least often blank."""
+    column, present = space.columns[j], ~np.isnan(rows[:, first])
+    blank = column.blank if np.isnan(rows[present, j]).any() else "never"
+    return replace(column, when=None if present.all() else Condition(space.names[first]), blank=blank)
 
 
 def _previous_layer(space: Space, rows: np.ndarray, j: int) -> Condition | None:

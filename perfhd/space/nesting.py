@@ -19,6 +19,7 @@ Notation = Literal["python", "json", "tuples"]
 Flat = dict[str, pd.Series]
 
 MAX_PARTS = 2_000  # columns that one column may spread over
+_NOTHING = ("none", "null", "nan")
 _BRACKETS = ("[", "{", "(")
 _STEP = re.compile(r'\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|\.([^.\[\]]+)')
 _NUMPY_GAP = re.compile(r"""(?<=[\d\]'".e])\s+(?=[\d\['"TF-])""")
@@ -67,6 +68,9 @@ def notation(cells: pd.Series) -> Notation | None:
     if not containers or (2 * len(containers) < len(written) and isinstance(containers[0], str)):
         return None
     first = containers[0]
+    words = [cell for cell in written if isinstance(cell, str) and cell.isidentifier() and cell.lower() not in _NOTHING]
+    if words and isinstance(first, str) and first.lstrip().startswith("{"):
+        return None  # a dictionary is one option among names, as in scikit-learn's class_weight
     if isinstance(parse(first), tuple):
         return "tuples"
     return "json" if isinstance(first, str) and '"' in first else "python"
@@ -120,10 +124,16 @@ def belongs(name: str, header: str) -> bool:
     return name.startswith(header) and name[len(header) : len(header) + 1] in (".", "[")
 
 
+def element(name: str) -> str | None:
+    """The item of a list that a plain column is a part of: `layers[2]` for `layers[2].op` and for `layers[2][0]`."""
+    found = re.fullmatch(r"(.*\[\d+\])(?:\.[^.\[\]]+|\[\d+\])", name)
+    return found[1] if found else None
+
+
 def _entries(name: str, row: object, cell: Any, kind: type | tuple[type, ...], holds: bool) -> dict[str | int, Any]:
     if holds:
         return {str(step): part for step, part in cell.items()} if kind is dict else dict(enumerate(cell))
-    if is_blank(cell) or str(cell).lower() in ("none", "null", "nan"):
+    if is_blank(cell) or str(cell).lower() in _NOTHING:
         return {}
     if kind is dict or isinstance(cell, dict):
         raise InputError(f"column {name!r} holds dictionaries, but row {row} has {cell!r:.60}. Give it one too.")

@@ -1,17 +1,24 @@
 """The architectures that an answer is chosen from: distinct, valid and within the budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
 from perfhd.io.candidates import Candidates
+from perfhd.search.advisor import chance_of_finishing
 from perfhd.search.domain import Domain
 from perfhd.search.evolution import Measure
 from perfhd.space import Encoded
+from perfhd.study import answers
 from perfhd.study.budget import Budget
+
+if TYPE_CHECKING:
+    from perfhd.bayes import BayesHD
+    from perfhd.core.ranker import Ranker
 
 
 @dataclass(frozen=True)
@@ -24,10 +31,18 @@ class Pool:
     written: Callable[[np.ndarray], pd.DataFrame]
     origin: str  # a sentence on where they came from
 
-    def table(self, rows: np.ndarray) -> pd.DataFrame:
-        """These rows in their user's form, with their costs."""
-        written = self.written(rows).reset_index(drop=True)
-        return self.budget.beside(written, self.X.take(rows), self.costs.iloc[rows])
+    def answer(
+        self, rows: np.ndarray, model: "Ranker | None", targets: list[Hashable], finisher: "BayesHD | None" = None
+    ) -> pd.DataFrame:
+        """These rows in their user's form, with their costs and what is predicted of them."""
+        X = self.X.take(rows)
+        answer = self.budget.beside(self.written(rows).reset_index(drop=True), X, self.costs.iloc[rows])
+        if model is not None:
+            answer = answer.assign(**answers.predictions(model, X, targets))
+        if finisher is not None:
+            answer["chance_of_finishing"] = chance_of_finishing(finisher, X)
+        answer.attrs["origin"] = self.origin
+        return answers.noting_forms(answer, self.budget.space)
 
 
 def from_candidates(candidates: Candidates, budget: Budget) -> Pool:

@@ -1,7 +1,7 @@
 """What a study starts from: a table of runs, or a saved model that stands in for one."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -9,12 +9,13 @@ import pandas as pd
 
 from perfhd.core.files import StrPath
 from perfhd.core.runs import Runs
-from perfhd.errors import DataWarning, InputError, listing
+from perfhd.errors import DataWarning, InputError, listing, option
 from perfhd.io.formats import TABLE_SUFFIXES, Table, suffix
 from perfhd.io.roles import Options
 from perfhd.io.spaces import choose_tasks
 from perfhd.io.training import Training
 from perfhd.space import Space
+from perfhd.space.names import key
 from perfhd.study.answers import is_bayesian
 
 if TYPE_CHECKING:
@@ -47,6 +48,27 @@ class Source(NamedTuple):
         described = (f"{task} ({'lower' if goals[task].minimize else 'higher'} is better)" for task in targets)
         summary = f"{path}: a fitted {type(model).__name__}.\n  Targets: {', '.join(described)}."
         return cls(str(path), model.space_, _runs_of(model), targets, summary)
+
+    def runs_for(self, whole_space: bool) -> Runs:
+        """The runs to learn from: for a search of the whole space, with their known columns blank."""
+        assert self.runs is not None
+        return self.runs._replace(values=self.space.without_known(self.runs.values)) if whole_space else self.runs
+
+    def one_target(self, budget: Iterable[str], otherwise: str) -> Hashable:
+        """The target to optimise. One that has a budget is a cost, if there is another."""
+        free = [task for task in self.targets if key(task) not in map(key, budget)] or self.targets
+        if len(free) > 1:
+            raise InputError(
+                f"{self.name} has the targets {listing(free)}. Name one with {option('target')}, {otherwise}."
+            )
+        return free[0]
+
+    def already_trained(self, values: np.ndarray, task: Hashable) -> dict[str, np.ndarray]:
+        """A column that says which of these architectures are among the runs, if those are known."""
+        if self.runs is None:
+            return {}
+        tried = self.runs.values[self.runs.tried(task)]
+        return {"already_trained": np.isin(self.space.keys(values), self.space.keys(tried))}
 
     def notes(self) -> dict[str, Any]:
         """What a saved model keeps, to stand in for this."""

@@ -10,32 +10,30 @@ import pandas as pd
 
 from perfhd import ranks
 from perfhd.core.files import StrPath
-from perfhd.core.runs import Runs
-from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
+from perfhd.errors import DataWarning, InputError, check_choice, check_count, option
 from perfhd.io import challenge, meanings
 from perfhd.io.candidates import Candidates, read_candidates
 from perfhd.io.formats import Table, suffix
 from perfhd.io.roles import Names, Options
 from perfhd.io.training import Training, read_training
 from perfhd.io.writing import check_output, write_table
-from perfhd.models import SAVED, known_method, load, make_ranker
-from perfhd.search import Advisor, Domain, explore, pareto_front
+from perfhd.models import SAVED, known_method, load
+from perfhd.search import Advisor, explore, pareto_front
 from perfhd.search.acquisition import GOALS, MAX_BATCH
-from perfhd.search.advisor import LIKELY_TO_FAIL, chance_of_finishing, finisher
+from perfhd.search.advisor import LIKELY_TO_FAIL, chance_of_finishing
 from perfhd.search.evolution import Effort, Measure
 from perfhd.search.pareto import spread
 from perfhd.space import Encoded, Space, SpaceSource
 from perfhd.space.names import key
 from perfhd.study import answers, pool
 from perfhd.study.budget import Budget, CostFunction
-from perfhd.study.measured import LEAST_MEASURED, MeasuredCost
+from perfhd.study.fits import Fits
 from perfhd.study.pool import Pool
 from perfhd.study.source import DATA_SUFFIXES, Source, is_table, with_an_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from perfhd.bayes import BayesHD
     from perfhd.core.ranker import Ranker
 
 MAX_TOP = 10_000
@@ -91,16 +89,14 @@ class Study:
         self.training: Training | None = None
         self._advisors: dict[bool, Advisor] = {}
         if is_table(train):
-            self.training = read_training(train, target, space=space or getattr(ranker, "space", None), **options)
-            self._source = Source.of_table(self.training)
-            if not self.space.declared:  # only a declared space is of use before it has results
-                self._source = self._source._replace(targets=self.targets)
+            self._begin(read_training(train, target, space=space or getattr(ranker, "space", None), **options))
             return
         for name, given in (("method", ranker), ("space", space)):
             if given is not None:
                 raise InputError(f"{train} is a fitted model, so its {name} is settled. Leave {option(name)} out.")
-        self.ranker = self.model = model = load(train, device)
+        self.ranker = model = load(train, device)
         self._source = Source.of_model(train, model, Options(target, **options))
+        self._fits = Fits(self._source, None, model, device, random_state)
 
     @property
     def summary(self) -> str:
@@ -127,27 +123,24 @@ class Study:
         table = Candidates(training.runs.values, self.space, training.written).table(parsed=True)
         return answers.noting_forms(table.reset_index(drop=True), self.space)
 
-    @cached_property
+    @property
     def model(self) -> "Ranker":
         """The fitted ranker."""
-        return self._fitted(self._runs())
+        return self._learnable().model
 
     def tell(self, results: Table) -> None:
         """Add runs: architectures as `suggest` gave them, with a column for the target.
 
         A blank result marks a run as started, and a later call fills it in. No file is changed: see `table`.
         """
-        self.training = self._table("cannot take new results").plus(results)
-        self._source = Source.of_table(self.training)
-        for name in ("model", "targets", "_model_of_choices", "_domain"):
-            vars(self).pop(name, None)
+        self._begin(self._table("cannot take new results").plus(results))
 
     def save(self, path: StrPath) -> None:
         """Keep the fitted model in a file that can stand in for the table."""
         check_output(path, self.train, suffixes=None)
         if is_table(path):
             raise InputError(f"{path} is named like a table. End a model's name with .safetensors.")
-        if (name := type(self._ranker()).__name__) not in SAVED:
+        if (name := type(self._fits.ranker).__name__) not in SAVED:
             raise InputError(f"A {name} cannot be saved. Use the method bayes, record or gram.")
         self.model.save(path, notes=self._source._replace(targets=self.targets).notes())
 
@@ -183,7 +176,7 @@ class Study:
         training, targets = self._table("has no results to hold out"), self.targets
         from perfhd.study import trust
 
-        rankers = rankers or {type(self._ranker()).__name__: self._ranker()}
+        rankers = rankers or {type(self._fits.ranker).__name__: self._fits.ranker}
         try:
             return trust.assess(rankers, training, targets, top, n_repeats, self.random_state)
         except InputError as error:
@@ -197,21 +190,20 @@ class Study:
         budget: an upper limit per cost. costs: functions from a table of architectures to a cost per row.
         """
         check_count("top", top, most=MAX_TOP)
-        task = self._one_target(self.targets, budget, f"or ask for the Pareto front with {option('pareto')}")
+        task = self._source.one_target(budget or (), f"or ask for the Pareto front with {option('pareto')}")
         limits, read = self._budget(budget, costs), self._read(candidates)
-        model, finishing = self._model_for(read), self._finisher(task)
+        model, finisher = self._model_for(read), self._fits.finisher(task)
 
         def gains(X: Encoded) -> np.ndarray:
-            scores = answers.by_target(model, model.predict(X), [task])
-            return (
-                scores
-                if finishing is None
-                else scores - LIKELY_TO_FAIL * (chance_of_finishing(finishing, X) < 0.5)[:, None]
-            )
+            likely_to_fail = np.zeros(1) if finisher is None else chance_of_finishing(finisher, X) < 0.5
+            return answers.by_target(model, model.predict(X), [task]) - LIKELY_TO_FAIL * likely_to_fail[:, None]
 
         found = self._pool(read, limits, gains, top)
-        rows = np.argsort(-gains(found.X)[:, 0], kind="stable")[:top]
-        return self._mark_trained(self._answer(found, rows, model, [task], finishing, top), found.X.take(rows), task)
+        rows = np.argsort(-gains(found.X)[:, 0], kind="stable")
+        rows = rows[:top] if read else rows[self._fits.domain.apart(found.X.values[rows], top)]
+        _warn_if_short(len(rows), top)
+        trained = self._source.already_trained(found.X.values[rows], task)
+        return found.answer(rows, model, [task], finisher).assign(**trained)
 
     def pareto(
         self,
@@ -223,13 +215,14 @@ class Study:
         costs: Functions = None,
     ) -> pd.DataFrame:
         """The Pareto front across the targets and the costs named in `against`, or `top` rows spread along it."""
-        names = [against] if isinstance(against, str) else list(against)
+        limits = self._budget(budget, costs, against)
+        names = list(limits.also)
         if top is not None:
             check_count("top", top, most=MAX_TOP)
         if len(self.targets) + len(names) < 2:
             remedy = f"Add a target, or a cost with {option('against')}."
             raise InputError(f"A Pareto front needs two things to trade off. {remedy}")
-        limits, read = self._budget(budget, costs, names), self._read(candidates)
+        read = self._read(candidates)
         model = self._model_for(read)
 
         def gains(X: Encoded, costs: pd.DataFrame | None = None) -> np.ndarray:
@@ -239,7 +232,8 @@ class Study:
         found = self._pool(read, limits, gains, 1)
         front = pareto_front(gains(found.X, found.costs))
         rows = spread(front, top or len(front))
-        return self._mark_trained(self._answer(found, rows, model, self.targets), found.X.take(rows), self.targets[0])
+        trained = self._source.already_trained(found.X.values[rows], self.targets[0])
+        return found.answer(rows, model, self.targets).assign(**trained)
 
     def suggest(
         self,
@@ -256,16 +250,18 @@ class Study:
         """
         check_count("count", count, most=MAX_BATCH)
         check_choice("goal", goal, GOALS)
-        task = self._one_target(self._source.targets, budget, "and ask once for each")
+        task = self._source.one_target(budget or (), "and ask once for each")
         limits, read = self._budget(budget, costs), self._read(candidates)
-        if not answers.is_bayesian(ranker := self._ranker()):
+        if not answers.is_bayesian(ranker := self._fits.ranker):
             raise InputError(
                 f"Suggestions need error bars, which a {type(ranker).__name__} lacks. "
                 "Give the table, or a model fitted with the method bayes."
             )
         whole_space = read is None
-        advisor = self._advisors.setdefault(whole_space, Advisor(vars(self).get("model", ranker), self.random_state))
-        advisor.update(self.space, self._runs(without_known=whole_space), task, goal)
+        advisor = self._advisors.setdefault(
+            whole_space, Advisor(vars(self._fits).get("model", ranker), self.random_state)
+        )
+        advisor.update(self.space, self._source.runs_for(whole_space), task, goal)
         if read is None:
             found = pool.from_space(advisor.domain, limits, partial(advisor.pool, count))
         else:
@@ -273,7 +269,8 @@ class Study:
         if not len(rows := advisor.choose(found.X, count)):
             raise InputError(f"Every architecture that fits is already in {self._source.name}. Give more candidates.")
         model = advisor.model if advisor.acquisition else None
-        answer = self._answer(found, rows, model, [task], advisor.finisher, count)
+        _warn_if_short(len(rows), count)
+        answer = found.answer(rows, model, [task], advisor.finisher)
         if model is None:
             answer.attrs["origin"] += (
                 "\nThere are too few results to learn from yet, so these are spread over the space."
@@ -284,7 +281,7 @@ class Study:
         """Each result against what was predicted while it was held out."""
         from perfhd.study import pictures
 
-        return pictures.held_out(self._ranker(), self._table("has no results to hold out"), self.targets)
+        return pictures.held_out(self._fits.ranker, self._table("has no results to hold out"), self.targets)
 
     def plot_effects(self) -> "Figure":
         """Which choices matter, and what each adds to the result. It needs BayesHD."""
@@ -304,14 +301,9 @@ class Study:
         """The trained architectures and their Pareto front, for two targets or for a target `against` a cost."""
         from perfhd.study import pictures
 
-        training, names = (
-            self._table("has no results to draw"),
-            [against] if isinstance(against, str) else list(against),
-        )
-        measured = Budget({}, {}, self.space, self._measured, names).costs(
-            Encoded(training.runs.values), training.sheet
-        )
-        return pictures.pareto(training, self.targets, measured)
+        training = self._table("has no results to draw")
+        costs = self._budget(None, None, against).costs(Encoded(training.runs.values), training.sheet)
+        return pictures.pareto(training, self.targets, costs)
 
     def explain(self, output: StrPath, against: Names = ()) -> None:
         """Write one self-contained page with the summary, the cross-validation and all of the plots."""
@@ -321,74 +313,28 @@ class Study:
 
         report.write(output, self, against)
 
-    def _ranker(self) -> "Ranker":
-        if self.ranker is None or isinstance(self.ranker, str):
-            return make_ranker(self.ranker or "bayes", self.random_state, self.device)
-        return self.ranker
+    def _begin(self, training: Training) -> None:
+        self.training, self._source = training, Source.of_table(training)
+        self.__dict__.pop("targets", None)
+        if not self.space.declared:  # only a declared space is of use before it has results
+            self._source = self._source._replace(targets=self.targets)
+        self._fits = Fits(self._source, training.sheet, self.ranker or "bayes", self.device, self.random_state)
 
     def _table(self, lack: str) -> Training:
         if self.training is None:
             raise InputError(f"{self._source.name} is a model, which {lack}. Give the table instead.")
         return self.training
 
-    def _runs(self, without_known: bool = False) -> Runs:
-        runs = self._source.runs
-        assert runs is not None
-        return runs._replace(values=self.space.without_known(runs.values)) if without_known else runs
-
-    def _fitted(self, runs: Runs) -> "Ranker":
-        y = runs.finite_y
-        y = y[[task for task in y if task in self.targets or ranks.has_order(y[task])]]
-        return self._ranker().within(self.space).fit(Encoded(runs.values), y)
+    def _learnable(self) -> Fits:
+        self.targets  # noqa: B018 (which refuses results that have no order)
+        return self._fits
 
     def _model_for(self, candidates: Candidates | None) -> "Ranker":
-        has_known = any(column.known for column in self.space.columns)
-        return self._model_of_choices if has_known and candidates is None else self.model
+        return self._learnable().whole_space_model if candidates is None else self.model
 
-    @cached_property
-    def _model_of_choices(self) -> "Ranker":
-        """For the whole space, where nothing is known of an architecture but its choices."""
-        if not answers.is_bayesian(self._ranker()):
-            self._table("needs its known columns, and so a file of candidates")
-        return self._fitted(self._runs(without_known=True))
-
-    @cached_property
-    def _domain(self) -> Domain:
-        return Domain(self.space)
-
-    def _finisher(self, task: Hashable) -> "BayesHD | None":
-        if self._source.runs is None or not self._runs().unfinished(task, ("failed",)).any():
-            return None
-        from perfhd.bayes import BayesHD
-
-        like = BayesHD(random_state=self.random_state, device=self.device)
-        return finisher(like, self.space, self._runs(without_known=True), task, ("failed",))
-
-    def _measured(self, name: str) -> MeasuredCost | None:
-        """A cost that the training table has for some rows, or that a saved model has as a minimised target."""
-        runs, costs = self._source.runs, None
-        lower = {key(task): task for task, goal in self.space.targets.items() if goal.minimize}
-        if self.training is not None and (header := self.training.sheet.get(name)):
-            costs = self.training.sheet.numbers(header, allow_infinite=True)
-        elif runs is not None and lower.get(key(name)) in runs.y:
-            costs = -runs.y[lower[key(name)]].to_numpy()
-        if runs is None or costs is None:
-            return None
-        if np.isfinite(costs).sum() < LEAST_MEASURED or not ranks.has_order(costs[np.isfinite(costs)]):
-            raise InputError(
-                f"{self._source.name}: to predict {name!r}, {LEAST_MEASURED} rows must have it, not all equal."
-            )
-        return MeasuredCost(self.space, runs.values, costs, self.random_state, self.device)
-
-    def _budget(self, limits: Limits, functions: Functions, also: list[str] | None = None) -> Budget:
-        return Budget(limits or {}, functions or {}, self.space, self._measured, also or ())
-
-    def _one_target(self, targets: list[Hashable], budget: Limits, otherwise: str) -> Hashable:
-        free = [task for task in targets if key(task) not in map(key, budget or ())] or targets
-        if len(free) > 1:
-            remedy = f"Name one with {option('target')}, {otherwise}."
-            raise InputError(f"{self._source.name} has the targets {listing(free)}. {remedy}")
-        return free[0]
+    def _budget(self, limits: Limits, functions: Functions, against: Names = ()) -> Budget:
+        also = [against] if isinstance(against, str) else list(against)
+        return Budget(limits or {}, functions or {}, self.space, self._fits.measured_cost, also)
 
     def _read(self, candidates: Table | None) -> Candidates | None:
         if candidates is None:
@@ -400,34 +346,11 @@ class Study:
     def _pool(self, candidates: Candidates | None, budget: Budget, gains: Measure, keep: int) -> Pool:
         if candidates is not None:
             return pool.from_candidates(candidates, budget)
-        rng = np.random.default_rng(self.random_state)
-        return pool.from_space(
-            self._domain, budget, lambda violation: explore(self._domain, gains, violation, Effort(keep=keep), rng)
-        )
+        domain, rng = self._fits.domain, np.random.default_rng(self.random_state)
+        return pool.from_space(domain, budget, partial(explore, domain, gains, effort=Effort(keep=keep), rng=rng))
 
-    def _answer(
-        self,
-        found: Pool,
-        rows: np.ndarray,
-        model: "Ranker | None",
-        targets: list[Hashable],
-        finishing: "BayesHD | None" = None,
-        wanted: int = 0,
-    ) -> pd.DataFrame:
-        if len(rows) < wanted:
-            message = f"{wanted:,} architectures were asked for, but there are only {len(rows):,} to give."
-            warnings.warn(message, DataWarning, stacklevel=3)
-        X, answer = found.X.take(rows), found.table(rows)
-        if model is not None:
-            answer = answer.assign(**answers.predictions(model, X, targets))
-        if finishing is not None:
-            answer["chance_of_finishing"] = chance_of_finishing(finishing, X)
-        answer.attrs["origin"] = found.origin
-        return answers.noting_forms(answer, self.space)
 
-    def _mark_trained(self, answer: pd.DataFrame, X: Encoded, task: Hashable) -> pd.DataFrame:
-        if (runs := self._source.runs) is not None:
-            answer["already_trained"] = np.isin(
-                self.space.keys(X.values), self.space.keys(runs.values[runs.tried(task)])
-            )
-        return answer
+def _warn_if_short(n_found: int, n_wanted: int) -> None:
+    if n_found < n_wanted:
+        message = f"{n_wanted:,} architectures were asked for, but there are only {n_found:,} to give."
+        warnings.warn(message, DataWarning, stacklevel=3)

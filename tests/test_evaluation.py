@@ -1,9 +1,11 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from perfhd import InputError, PerfHD, evaluation, vit
+from perfhd import InputError, PerfHD, datasets, evaluation, vit
 from perfhd.baselines import Ridge
 from perfhd.errors import DataWarning
 
@@ -59,3 +61,17 @@ def test_sweeps_and_curves_are_tidy_and_the_same_in_parallel(simulated):
     alone, parallel = (evaluation.learning_curve({"r": Ridge()}, X, y, [10, 40], 3, n_jobs=n) for n in (1, 2))
     assert alone.tau.tolist() == pytest.approx(parallel.tau.tolist())
     assert alone.groupby("size").tau.mean().is_monotonic_increasing
+
+
+def test_a_fitted_model_is_let_go_before_the_next_is_fitted(monkeypatch):
+    fitted, n_alive, fit = [], [], Ridge.fit
+
+    def counting_fit(self, X, y):
+        n_alive.append(sum(model() is not None for model in fitted))
+        fitted.append(weakref.ref(self))
+        return fit(self, X, y)
+
+    monkeypatch.setattr(Ridge, "fit", counting_fit)
+    X, y, *_ = datasets.simulate(n_train=30, n_test=1)
+    evaluation.cross_validate({"ridge": Ridge()}, X, y, n_jobs=1)
+    assert n_alive == [0] * 20

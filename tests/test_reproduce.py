@@ -70,6 +70,15 @@ def full(first_run, tmp_path):
     return first_run[0], shutil.copytree(first_run[1], tmp_path / "out")
 
 
+def test_answers_that_a_notebook_saves_are_kept_with_its_figures(tmp_path):
+    source = write(tmp_path / "source", "import pandas\nrun.answer(pandas.DataFrame({'width': [8]}), 'best')")
+    reproduce([source], out=tmp_path / "out")
+    assert (tmp_path / "out/figures/answers/standard/best.csv").read_text(encoding="utf-8-sig").split() == [
+        "width",
+        "8",
+    ]
+
+
 def test_this_python_runs_the_notebook_whatever_kernel_is_registered(full):
     assert printed(full[1] / "notebooks" / "90_tiny.ipynb") == f"10 True {sys.executable}\n"
 

@@ -7,6 +7,8 @@ from scipy import special
 
 from perfhd.space import Target
 
+FEWEST_IN_A_TAIL = 5  # a slope through fewer results is mostly luck
+
 
 class Units(NamedTuple):
     """A rising curve through the training rows. Beyond them it goes on at their outer slope, and bends into a bound."""
@@ -22,7 +24,7 @@ class Units(NamedTuple):
         known = ~np.isnan(y)
         results, first = np.unique(y[known], return_index=True)
         knots = np.sort(latent[known][first])
-        tail = min(max(2, len(knots) // 10), len(knots) - 1)
+        tail = min(max(FEWEST_IN_A_TAIL, len(knots) // 10), len(knots) - 1)
         below = (results[tail] - results[0]) / max(knots[tail] - knots[0], 1e-9)
         above = (results[-1] - results[-1 - tail]) / max(knots[-1] - knots[-1 - tail], 1e-9)
         ends = (-np.inf if target.low is None else target.low, np.inf if target.high is None else target.high)

@@ -1,5 +1,6 @@
 """Scoring rankers on the same splits. All tables are tidy."""
 
+import copy
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
@@ -137,7 +138,8 @@ def learning_curve(
 
 
 def _fit_and_predict(ranker: Ranker, values: np.ndarray, y: pd.DataFrame, held_out: np.ndarray) -> np.ndarray:
-    return ranker.fit(Encoded(values), y).predict(Encoded(held_out))
+    """A copy is fitted, since the list of jobs would otherwise keep every fitted model in memory."""
+    return copy.copy(ranker).fit(Encoded(values), y).predict(Encoded(held_out))
 
 
 def _report_unscored(scored: pd.DataFrame, tasks: pd.Index, n_splits: int, n_methods: int) -> None:

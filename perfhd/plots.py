@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib import rc_params_from_file
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
 from matplotlib.colors import to_rgba
@@ -15,7 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
-BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = (f"C{i}" for i in range(8))
+STYLE = Path(__file__).with_name("matplotlibrc")
+_CYCLE = rc_params_from_file(STYLE, use_default_template=False)["axes.prop_cycle"]
+BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = _CYCLE.by_key()["color"]
 MARKERS = "osD^vP*X"  # so that colour is never all that tells two series apart
 DIVERGING = "RdBu"  # negative is red and positive is blue
 
@@ -32,7 +35,6 @@ _COLOURS = {
     "regularised": "#B2B200",
     "greedy": "#556B2F",
 }
-STYLE = Path(__file__).with_name("matplotlibrc")
 
 _NO_DATES: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None}}
 

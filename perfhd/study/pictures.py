@@ -36,8 +36,9 @@ def held_out(ranker: Ranker, training: Training, targets: list[Hashable]) -> Fig
         for ax, task in panels:
             goal, known = training.space.targets[task], y[task].notna() & places[task].notna()
             ax.scatter(places[task][known], goal.sign * y[task][known], s=14, alpha=0.6, linewidth=0)
-            tau = ranks.kendall_tau(y[task][known], places[task][known])
-            ax.set(title=f"Held out: τ = {tau:.2f}", xlabel="Predicted percentile", ylabel=_label(task, goal))
+            ax.set(
+                title="Each run, while held out", xlabel="Predicted percentile in its fold", ylabel=_label(task, goal)
+            )
     return figure
 
 

@@ -1,5 +1,6 @@
 """The manual, the API reference and the notebooks as one site, which loads nothing from another host."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def _gather(source: Path, executed: Path) -> None:
     )
     for name, path in (stored | fresh).items():
         notebook = nbformat.read(path, as_version=4)
+        title = notebook.cells[0]
+        title.source = re.sub("^# ", f"# {name.split('_')[0]} · ", title.source)  # the text refers to them by number
         if name not in fresh:
             notebook.cells.insert(1, v4.new_markdown_cell(_STAND_IN))
         with atomic(source / "notebooks" / name) as scratch:

@@ -23,7 +23,7 @@ class Epoch(NamedTuple):
     rate: float
     coefficients: Tensor  # (n_archs, n_tasks): `train(vectors, coefficients)` is the associative memory
     similarity: np.ndarray  # (n_archs, n_tasks): each training vector's cosine, times its task vector's length
-    difference: np.ndarray  # (n_tasks,): the mean of |w − ŵ|
+    difference: np.ndarray  # (n_tasks,): the mean of `|w − ŵ|`
 
 
 def train(vectors: Tensor, weights: Tensor) -> Tensor:
@@ -51,7 +51,7 @@ def retrain(
     """Train, then add rate × (w − ŵ) × V for each epoch, where ŵ are the weights of the predicted ranks.
 
     inner_products: VVᵀ (n_archs, n_archs). y: (n_archs, n_tasks); an unknown result has no weight.
-    A task stops once its mean |w − ŵ| falls below `tol`.
+    A task stops once its mean `|w − ŵ|` falls below `tol`.
     """
     lengths = inner_products.diagonal().sqrt().clamp(min=1e-12)[:, None]
     weights = to_weights(y)

@@ -86,6 +86,7 @@ def test_the_final_estimator_never_sees_a_members_training_scores(simulated):
     assert np.corrcoef(stack.out_of_fold_.ravel(), stack.labels_.ravel())[0, 1] < 0.3
 
 
+@pytest.mark.slow
 def test_stacks_share_their_members_through_the_cache_in_any_number_of_workers(simulated, tmp_path):
     X, y = simulated.X[:40], simulated.y[:40][["veri", "sop"]]
     settings = {"members": ("hist", "catboost_multi"), "rounds": 5, "n_folds": 2}
@@ -109,6 +110,7 @@ def test_tuning_chooses_deep_trees_only_where_choices_interact():
     assert additive.max_depth < 6 and interacting.max_depth > 1
 
 
+@pytest.mark.slow
 def test_the_cheap_baselines_reach_their_known_levels_on_the_real_data(vimer_ufo):
     rankers = {"mean": GPNAS(prediction="mean"), "joint": GPNAS(), "ridge": Ridge(), "ensemble": GPNASEnsemble()}
     taus = evaluation.cross_validate(rankers, *vimer_ufo).groupby("method").tau.mean()

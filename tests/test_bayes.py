@@ -4,7 +4,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from perfhd import BayesHD, InputError, bayes, ranks, vit
+from perfhd import BayesHD, InputError, bayes, datasets, ranks, vit
 from perfhd.baselines import Ridge
 from perfhd.bayes import estimator, likelihood, reference
 from perfhd.bayes.codes import Codes
@@ -112,12 +112,15 @@ def test_effects_come_in_the_users_units():
     assert effects.low["op", "conv"] > 0.7 and effects.low["idle", 1] < 0.05 < 0.3 > effects.high["idle", 1]
 
 
-def test_a_task_with_few_results_borrows_from_a_correlated_one(simulated):
-    X, y, X_test, y_test = simulated
-    sparse = y[:200][["msmt17", "dukemtmc"]].copy()
-    sparse.iloc[15:, 1] = np.nan
-    together, alone = BayesHD().fit(X[:200], sparse), BayesHD().fit(X[:15], sparse.dukemtmc[:15])
-    assert together.score(X_test, y_test[["dukemtmc"]]) > alone.score(X_test, y_test.dukemtmc) + 0.05
+def test_a_task_with_few_results_borrows_from_a_correlated_one():
+    gains = []
+    for seed in range(8):  # fifteen rows are too few for one draw to tell
+        X, y, X_test, y_test = datasets.simulate(500, 1_000, random_state=seed)
+        sparse = y[:200][["msmt17", "dukemtmc"]].copy()
+        sparse.iloc[15:, 1] = np.nan
+        together, alone = BayesHD().fit(X[:200], sparse), BayesHD().fit(X[:15], sparse.dukemtmc[:15])
+        gains.append(together.score(X_test, y_test[["dukemtmc"]]) - alone.score(X_test, y_test.dukemtmc))
+    assert np.mean(gains) > 0.05
 
 
 def test_ties_stay_ties_and_the_latent_scores_keep_the_order(simulated):

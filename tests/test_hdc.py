@@ -187,6 +187,7 @@ def test_the_default_reaches_the_papers_level_on_the_real_data(vimer_ufo):
     assert evaluation.cross_validate({"record": PerfHD()}, *vimer_ufo).tau.mean() >= 0.765
 
 
+@pytest.mark.slow
 def test_the_fused_scorer_gives_the_same_bits_on_a_processor_without_wide_registers(simulated, tmp_path):
     PerfHD(dim=1_000).fit(simulated.X[:50], simulated.y[:50]).save(tmp_path / "model")
     script = "import numpy, perfhd.vit; numpy.save('out', perfhd.load('model', 'cpu').predict(perfhd.vit.sample(99)))"

@@ -33,6 +33,7 @@ def path(tmp_path):
     return tmp_path / "model.safetensors"
 
 
+@pytest.mark.slow
 def test_models_load_in_another_process_with_identical_scores(tmp_path):
     models = [PerfHD(encoding="gram", combine="product", dim=999).fit(X, y), BayesHD().fit(X, y.speed)]
     X.to_json(tmp_path / "X.json")

@@ -1,5 +1,6 @@
 """The Gaussian process that a practitioner would try first, from scikit-learn."""
 
+import threading
 import warnings
 
 import numpy as np
@@ -11,6 +12,8 @@ from perfhd.space import SpaceSource, features
 
 TUNING_ROWS = 200  # the library's gradient takes rows² × features numbers, so more rows are only conditioned on
 MOST_LENGTH_SCALES = 64  # more features than this are fitted sooner, and no worse, with one length scale
+
+_FILTERS = threading.Lock()  # the warnings filters are the whole process's, so threads must take turns
 
 
 class Matern(PerTask[GaussianProcessRegressor]):
@@ -28,7 +31,8 @@ class Matern(PerTask[GaussianProcessRegressor]):
         return features.centred(self.space_, values)
 
     def _fit(self, values: np.ndarray, y: np.ndarray) -> None:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # an idle feature meets its bound
+        # An idle feature meets its bound, and scikit-learn warns of that.
+        with _FILTERS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             super()._fit(values, y)
 
     def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> GaussianProcessRegressor:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from perfhd.core import threads
 from perfhd.errors import InputError
 from perfhd.hdc.operations import bind, bipolarise, permute, random_vectors
 from perfhd.space import Space
@@ -70,13 +71,16 @@ class Vocabulary(NamedTuple):
         """A slot per n-gram: the row of the table that has its weight, or row 0 if the cell lacks it."""
         tokens = np.zeros((len(values), len(self.grams)), dtype=np.int32)
         size = BATCH_ELEMENTS // (len(self.grams) * 16 or 1)
-        for start in range(0, len(values) if len(self.grams) else 0, size):
+
+        def fill(start: int) -> None:
             for number, (graphs, _) in enumerate(space.graphs(values[start : start + size])):
                 slots = np.flatnonzero(self.grams[:, 0] == number)
                 level = np.ceil(_shares(graphs, self.grams[slots, 1:]) * len(WEIGHTS) - 1e-4).astype(np.int32)
                 tokens[start : start + size, slots] = np.where(
                     level > 0, first_row + slots * len(WEIGHTS) + level - 1, 0
                 )
+
+        threads.each(fill, range(0, len(values) if len(self.grams) else 0, size))
         return tokens
 
 

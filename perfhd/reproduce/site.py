@@ -14,7 +14,7 @@ from perfhd.core.files import atomic
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # a wheel's, or a checkout's
-PAGES = ("README.md", "CHANGELOG.md", "CITATION.cff", "data/README.md", "figures/12_what_is_new.png")
+PAGES = ("README.md", "CHANGELOG.md", "data/README.md", "figures/12_what_is_new.png")
 THEME = Path(__file__).with_name("theme")
 
 _STAND_IN = "> **Stored outputs.** This notebook was not run here. What you see is the copy that perfhd ships with."

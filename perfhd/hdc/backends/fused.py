@@ -53,10 +53,15 @@ class Scorer:
         is_new = np.append(True, (merged[order[1:]] != merged[order[:-1]]).any(axis=1))  # a small space repeats itself
         distinct = order[is_new]
         scores = np.empty((len(tokens), len(self.lengths)))
+        has_items = members.any(axis=1)
 
         def score(rows: np.ndarray) -> None:
             sums = np.zeros((len(rows), 1 + len(self.lengths)), dtype=np.int64)
-            _score(self.table, members, merged[rows], self.limit, self.probes, _aligned(len(members)), sums)
+            # A cell lacks most n-grams, so put the rows that are all zeros last, and stop before them.
+            present = has_items[merged[rows]]
+            packed = np.take_along_axis(merged[rows], np.argsort(~present, axis=1, kind="stable"), axis=1)
+            n_present = present.sum(axis=1)
+            _score(self.table, members, packed, n_present, self.limit, self.probes, _aligned(len(members)), sums)
             scores[rows] = sums[:, :-1] / np.maximum(np.sqrt(sums[:, -1:]) * self.lengths, 1)
 
         n_threads = min(threads.available(), math.ceil(len(distinct) / 64))
@@ -97,9 +102,9 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @numba.njit(inline="always")
-def _bundle(items: np.ndarray, tokens: np.ndarray, row: int) -> Any:
+def _bundle(items: np.ndarray, tokens: np.ndarray, row: int, n_slots: int) -> Any:
     total = load(items, tokens[row, 0])
-    for slot in range(1, tokens.shape[1]):
+    for slot in range(1, n_slots):
         total = add(total, load(items, tokens[row, slot]))
     return total
 
@@ -118,6 +123,7 @@ def _score(
     table: np.ndarray,
     members: np.ndarray,
     tokens: np.ndarray,
+    n_present: np.ndarray,
     limit: int,
     probes: np.ndarray,
     merged: np.ndarray,
@@ -126,9 +132,9 @@ def _score(
     for b in range(len(table)):
         items, targets = table[b], probes[b]
         for row in range(len(members)):
-            store(merged, row, _bundle(items, members, row))
+            store(merged, row, _bundle(items, members, row, members.shape[1]))
         for row in range(len(tokens)):
-            vector = clip(_bundle(merged, tokens, row), limit)
+            vector = clip(_bundle(merged, tokens, row, n_present[row]), limit)
             sums[row, len(targets)] += dot(vector, vector)
             _add_dots(vector, targets, 0, len(targets), sums, row)
 
@@ -137,7 +143,7 @@ def _score(
 def _inner_products(table: np.ndarray, tokens: np.ndarray, limit: int, vectors: np.ndarray, sums: np.ndarray) -> None:
     for items in table:
         for row in range(len(tokens)):
-            store(vectors, row, clip(_bundle(items, tokens, row), limit))
+            store(vectors, row, clip(_bundle(items, tokens, row, tokens.shape[1]), limit))
         for start in range(0, len(tokens), 24):  # so many blocks stay in the nearest cache
             for row in range(start, len(tokens)):
                 _add_dots(load(vectors, row), vectors, start, min(start + 24, row + 1), sums, row)
@@ -151,7 +157,7 @@ def _weighted_sum(
     for b in range(len(table)):
         items = table[b]
         for row in range(len(tokens)):
-            store(vector, 0, clip(_bundle(items, tokens, row), limit))
+            store(vector, 0, clip(_bundle(items, tokens, row, tokens.shape[1]), limit))
             for d in range(WIDTH):
                 floats[d] = vector[0, d]
             for task in range(weights.shape[1]):

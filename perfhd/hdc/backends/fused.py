@@ -53,7 +53,7 @@ class Scorer:
         is_new = np.append(True, (merged[order[1:]] != merged[order[:-1]]).any(axis=1))  # a small space repeats itself
         distinct = order[is_new]
         scores = np.empty((len(tokens), len(self.lengths)))
-        has_items = members.any(axis=1)
+        has_items = members.max(axis=1) > 0
 
         def score(rows: np.ndarray) -> None:
             sums = np.zeros((len(rows), 1 + len(self.lengths)), dtype=np.int64)

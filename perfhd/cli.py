@@ -297,7 +297,7 @@ def describe(
     Each doubt is a comment. Give the file to any other command with --space.
     """
     from perfhd import io as tables
-    from perfhd.core.files import atomic
+    from perfhd.core.files import write_bytes
     from perfhd.io.writing import check_output
 
     if output is not None:
@@ -310,8 +310,7 @@ def describe(
         raise InputError(
             f"{output} is already there, and may hold your edits. Choose another name, or add --overwrite."
         )
-    with atomic(output) as scratch:
-        scratch.write_bytes(text.encode())
+    write_bytes(output, text.encode())
     n_doubts = text.count("# DOUBT:")
     typer.echo(f"Wrote the space to {output}." + f" Settle the {n_doubts} line(s) marked DOUBT." * bool(n_doubts))
 

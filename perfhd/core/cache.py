@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import joblib
 
-from perfhd.core.files import StrPath, atomic
+from perfhd.core.files import StrPath, write_bytes
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -67,8 +67,7 @@ def _kept(folder: StrPath, job: functools.partial[T], sources: Iterable[Path]) -
     with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):  # absent, or cut short
         return pickle.loads(path.read_bytes())
     result = job()
-    with atomic(path) as scratch:
-        scratch.write_bytes(pickle.dumps(result))
+    write_bytes(path, pickle.dumps(result))
     return result
 
 

@@ -31,3 +31,9 @@ def atomic(path: StrPath) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: StrPath, content: bytes) -> None:
+    """Write a file, whole or not at all."""
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)

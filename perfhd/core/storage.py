@@ -9,7 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from perfhd.core import upgrade
-from perfhd.core.files import StrPath, atomic
+from perfhd.core.files import StrPath, write_bytes
 from perfhd.errors import InputError
 
 FORMAT = 2
@@ -22,8 +22,7 @@ def write(path: StrPath, description: dict[str, Any], arrays: Arrays) -> None:
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(description, default=np.generic.item)
     metadata = {"perfhd_format": str(FORMAT), "description": text, "sha256": _checksum(text, arrays)}
-    with atomic(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
+    write_bytes(path, safetensors.numpy.save(arrays, metadata))
 
 
 def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:

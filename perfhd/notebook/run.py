@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 import perfhd
 from perfhd import datasets, plots
 from perfhd.core import cache
-from perfhd.core.files import atomic
+from perfhd.core.files import write_bytes
 from perfhd.errors import check_choice
 from perfhd.io import write_table
 from perfhd.notebook import parameters, stamps
@@ -188,8 +188,7 @@ class Run:
         if folder != self.figures_dir:
             _say(f"<em>Saved apart from other results, in the figures' subfolder {stamp.folder}.</em>")
         for kind, content in (files | {"csv": _csv(numbers, stamp)}).items():
-            with atomic(folder / f"{name}.{kind}") as scratch:
-                scratch.write_bytes(content)
+            write_bytes(folder / f"{name}.{kind}", content)
 
 
 def _as_text(cell: object) -> str:

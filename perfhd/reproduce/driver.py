@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from perfhd.core.files import atomic
+from perfhd.core.files import write_bytes
 from perfhd.errors import InputError, check_choice
 from perfhd.notebook.stamps import PROFILES, Stamp
 from perfhd.reproduce import executed, site
@@ -124,11 +124,6 @@ def _keep(source: Path, notebook: NotebookNode, staging: Path, out: Path, overwr
             _check_not_smaller(target, new, old)
     notebook.metadata["perfhd_fingerprint"] = _fingerprint(notebook)
     for file in filter(Path.is_file, staging.rglob("*")):
-        _write(out / "figures" / file.relative_to(staging), file.read_bytes())
-    _write(path, f"{nbformat.writes(notebook)}\n".encode())
+        write_bytes(out / "figures" / file.relative_to(staging), file.read_bytes())
+    write_bytes(path, f"{nbformat.writes(notebook)}\n".encode())
     return path
-
-
-def _write(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(content)

@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 from nbformat import v4
 
-from perfhd.core.files import atomic
+from perfhd.core.files import atomic, write_bytes
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # a wheel's, or a checkout's
@@ -28,8 +28,7 @@ def build(out: Path) -> Path:
         command = ["-m", "sphinx", "--quiet", "--doctree-dir", str(Path(name) / "doctrees"), str(source), str(built)]
         subprocess.run([sys.executable, *command], check=True)
         for file in filter(Path.is_file, built.rglob("*")):
-            with atomic(out / "html" / file.relative_to(built)) as scratch:
-                scratch.write_bytes(file.read_bytes())
+            write_bytes(out / "html" / file.relative_to(built), file.read_bytes())
     return out / "html" / "index.html"
 
 
@@ -37,8 +36,7 @@ def _gather(source: Path, executed: Path) -> None:
     """The pages keep the places that they have in the repository, so that the same links serve both."""
     shutil.copytree(THEME, source, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
     for page in [*(SHIPPED / name for name in PAGES), *SHIPPED.glob("docs/*.md")]:
-        with atomic(source / page.relative_to(SHIPPED)) as scratch:
-            scratch.write_bytes(page.read_bytes())
+        write_bytes(source / page.relative_to(SHIPPED), page.read_bytes())
     stored, fresh = (
         {path.name: path for path in folder.glob("*.ipynb")} for folder in (SHIPPED / "notebooks", executed)
     )

@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -93,6 +94,24 @@ def test_an_old_model_keeps_its_direction_its_units_and_its_untrained_rows(tmp_p
     assert 0 < best.loss_predicted[0] < then.loss_predicted.median()
     tried = table.space.keys(table.training.runs.values)
     assert not np.isin(table.space.keys(table.space.values(study.suggest(count=30))), tried).any()
+
+
+ANSWERS = json.loads((FIXTURES / "format2" / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("method", ["bayes", "record"])
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_a_model_of_the_second_release_answers_as_it_did_for_each_kind_of_space(kind, method, tmp_path):
+    then, table = ANSWERS[kind][method], FIXTURES / "format2" / f"{kind}.csv"
+    (tmp_path / "old").write_bytes(gzip.decompress(table.with_name(f"{kind}_{method}.safetensors.gz").read_bytes()))
+    Study(tmp_path / "old").save(tmp_path / "saved again")
+    for name in ("old", "saved again"):
+        study, score = Study(tmp_path / name, then["target"]), f"{then['target']}_score"
+        assert_allclose(study.rank(table)[score], then["scores"], atol=1e-4)
+        if "best" in then:
+            assert_allclose(study.search(top=2)[score], then["best"], atol=1e-4)
+        if "next" in then:
+            assert_allclose(study.suggest(count=2)[score], then["next"], atol=1e-4)
 
 
 def test_a_file_holds_what_was_fitted_whatever_was_set_since(tmp_path):

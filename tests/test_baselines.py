@@ -1,3 +1,7 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import catboost
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from perfhd import InputError, evaluation
-from perfhd.baselines import GPNAS, GPNASEnsemble, GPNASRegressor, LightGBM, Ridge, Stack, gp, members
+from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, GPNASRegressor, LightGBM, Ridge, Stack, gp, members
 
 rng = np.random.default_rng(0)
 A, B = rng.normal(size=(40, 3)), rng.normal(size=(25, 3))
@@ -116,3 +120,21 @@ def test_the_cheap_baselines_reach_their_known_levels_on_the_real_data(vimer_ufo
     taus = evaluation.cross_validate(rankers, *vimer_ufo).groupby("method").tau.mean()
     assert taus[["mean", "joint", "ridge"]].tolist() == pytest.approx([0.62, 0.65, 0.78], abs=0.005)
     assert taus["ensemble"] >= 0.783
+
+
+def test_no_two_catboost_fits_overlap_in_folds_tasks_or_a_users_own_threads(monkeypatch):
+    running, most_at_once, fit = [], [], catboost.CatBoostRegressor.fit
+
+    def watched(booster, *arguments):
+        running.append(booster)
+        most_at_once.append(len(running))
+        time.sleep(0.01)
+        fit(booster.set_params(n_estimators=2), *arguments)
+        return running.pop()
+
+    monkeypatch.setattr(catboost.CatBoostRegressor, "fit", watched)
+    y = np.column_stack([truth(A), -truth(A)])
+    rankers = [CatBoost(tuned=False), Stack(members=["catboost"], final="average", n_jobs=1)] * 2
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda ranker: evaluation.cross_validate({"": ranker}, A, y, evaluation.folds(A, 2, 1)), rankers))
+    assert most_at_once == [1] * 16

@@ -101,7 +101,7 @@ class CatBoost(_Booster):
         return libraries.catboost(self.random_state, max_depth=depth, learning_rate=rate, n_estimators=rounds)
 
     def _stages(self, booster: Any, table: np.ndarray, stops: list[int]) -> Iterable[np.ndarray]:
-        return (booster.predict(table, ntree_end=stop, thread_count=1) for stop in stops)
+        return (booster.predict(table, ntree_end=stop) for stop in stops)
 
     def _table1(self, n_rows: int) -> fitting.Regressor:
         return self._booster(n_rows, *SHAPES[0])

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from perfhd.baselines.fitting import Regressor
 
 
@@ -21,9 +19,9 @@ def lightgbm(n_rows: int, seed: int, **settings: Any) -> Regressor:
 
 def catboost(seed: int, **settings: Any) -> Regressor:
     """One thread, and no files left in the working folder."""
-    from catboost import CatBoostRegressor
+    from perfhd.baselines.safe_catboost import SafeCatBoost
 
-    return CatBoostRegressor(**settings, random_seed=seed, thread_count=1, allow_writing_files=False, verbose=False)
+    return SafeCatBoost(**settings, random_seed=seed, thread_count=1, allow_writing_files=False, verbose=False)
 
 
 def xgboost(seed: int, **settings: Any) -> Regressor:
@@ -31,9 +29,3 @@ def xgboost(seed: int, **settings: Any) -> Regressor:
     from xgboost import XGBRegressor
 
     return XGBRegressor(**settings, random_state=seed, n_jobs=1)
-
-
-def predict_on_one_thread(regressor: Regressor, table: np.ndarray) -> np.ndarray:
-    """CatBoost predicts on every core, whatever it was fitted with, unless it is told otherwise."""
-    options: dict[str, Any] = {"thread_count": 1} if type(regressor).__name__ == "CatBoostRegressor" else {}
-    return regressor.predict(table, **options)

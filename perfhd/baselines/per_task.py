@@ -1,13 +1,11 @@
 """The shape that most baselines share: one ordinary regressor for each task."""
 
-from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from perfhd import ranks
 from perfhd.baselines.fitting import Regressor
-from perfhd.baselines.libraries import predict_on_one_thread
 from perfhd.core import threads
 from perfhd.core.ranker import Ranker
 from perfhd.space import features
@@ -44,7 +42,7 @@ class PerTask(Ranker, Generic[R]):
     def _predict(self, values: np.ndarray) -> np.ndarray:
         table = self._with_totals(values)
         worthwhile = self.n_jobs != 1 and len(table) > 1_000
-        return np.column_stack(threads.each(partial(predict_on_one_thread, table=table), self.regressors_, worthwhile))
+        return np.column_stack(threads.each(lambda regressor: regressor.predict(table), self.regressors_, worthwhile))
 
     def _with_totals(self, values: np.ndarray) -> np.ndarray:
         if self.total_scaling_ is None:

@@ -13,7 +13,6 @@ from perfhd import ranks
 from perfhd.baselines import members as boosters
 from perfhd.baselines.fitting import Regressor, fit_member
 from perfhd.baselines.gp import GPNASRegressor
-from perfhd.baselines.libraries import predict_on_one_thread
 from perfhd.core import cache, progress, threads
 from perfhd.core.files import StrPath
 from perfhd.core.ranker import Ranker
@@ -111,7 +110,7 @@ class Stack(Ranker):
         table = features.centred(self.space_, values)
         scores = np.empty((len(values), self.labels_.shape[1], self.out_of_fold_.shape[2]))
         regressors = [fitted for *_, fitted in self.fitted_]
-        outcomes = threads.each(partial(predict_on_one_thread, table=table), regressors, self.n_jobs != 1)
+        outcomes = threads.each(lambda regressor: regressor.predict(table), regressors, self.n_jobs != 1)
         for (m, tasks, _), outcome in zip(self.fitted_, outcomes, strict=True):
             scores[:, tasks, m] = outcome.reshape(scores[:, tasks, m].shape)
         return scores

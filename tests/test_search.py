@@ -1,5 +1,6 @@
 from itertools import islice, product
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,6 +124,13 @@ def test_expected_improvement_is_the_expected_gain():
     gain = stats.norm(0.3, 0.7).expect(lambda f: f - 1, lb=1)
     assert log_expected_improvement(np.array(0.3), np.array(0.7), 1) == pytest.approx(np.log(gain))
     assert (np.diff(log_expected_improvement(np.linspace(-500, 5, 999), np.ones(999), 0)) > 0).all()
+
+
+@pytest.mark.parametrize("z", [30, 2, 0, -0.99, -1.01, -5, -19, -21, -300, -9_999, -10_001, -1e7])
+def test_the_log_of_the_improvement_is_right_however_far_below_the_best(z):
+    with mpmath.workdps(60):
+        exact = float(mpmath.log(0.5 * (z * mpmath.ncdf(z) + mpmath.npdf(z))))
+    assert log_expected_improvement(np.array(0.5 * z), np.array(0.5), 0) == pytest.approx(exact, rel=1e-12)
 
 
 @pytest.fixture(scope="module")

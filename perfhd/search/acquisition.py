@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 GOALS = ("best", "ranking")
 MAX_BATCH = 1_000
+ASYMPTOTIC_Z = 1e4  # so many standard deviations below the best, the exact form loses its digits
 MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
 N_LEADERS = 5  # trained architectures near which evolution starts
 SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and as many of the rest
@@ -24,13 +25,19 @@ SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and 
 def log_expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
     """The log of E[max(f − best, 0)] = σ (z Φ(z) + φ(z)), where z = (μ − best)/σ.
 
-    Far below the best, the improvement itself would underflow and leave such architectures in no order.
+    Far below the best, the improvement itself would underflow. There it is written σ φ(z) (1 + z Φ(z)/φ(z)), and the
+    ratio Φ/φ comes from the scaled complementary error function. Further still, the bracket tends to 1/z².
     """
     z = (mean - best) / std
-    near, far = np.maximum(z, -20), np.minimum(z, -20)
-    log_density = -(near**2) / 2 - np.log(2 * np.pi) / 2
-    log_gain = np.log(near * special.ndtr(near) + np.exp(log_density))
-    return np.log(std) + log_gain - 2 * np.log(far / -20)  # it goes on falling, though slowly
+    near, below = np.maximum(z, -1), np.minimum(z, -1)
+    log_near = np.log(near * special.ndtr(near) + np.exp(_log_density(near)))
+    far = np.maximum(below, -ASYMPTOTIC_Z)
+    log_bracket = np.log1p(far * np.sqrt(np.pi / 2) * special.erfcx(-far / np.sqrt(2))) - 2 * np.log(below / far)
+    return np.log(std) + np.where(z > -1, log_near, _log_density(below) + log_bracket)
+
+
+def _log_density(z: np.ndarray) -> np.ndarray:
+    return -(z**2 + np.log(2 * np.pi)) / 2
 
 
 def information(std: np.ndarray, noise: float) -> np.ndarray:

@@ -178,6 +178,11 @@ def test_units_by_hand():
     assert bounded.chance_above(np.array([0.5]), np.array([1.0]), 30) == pytest.approx(0.5)
 
 
+def test_runs_that_diverged_do_not_steepen_the_curve_beyond_the_best():
+    units = Units.of(np.arange(6.0), -np.array([900, 7, 6, 5, 4, 3.0]), Target(minimize=True))
+    assert units(np.array([5.5])).tolist() == [-2.5]
+
+
 def test_a_candidate_beyond_the_training_range_is_marked_and_less_certain():
     X = pd.DataFrame({"width": [16, 32, 48] * 8, "op": ["a", "b"] * 12})
     model = BayesHD().fit(X, X.width + np.random.default_rng(0).normal(size=24))

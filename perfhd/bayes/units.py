@@ -8,6 +8,8 @@ from scipy import special
 from perfhd.space import Target
 
 FEWEST_IN_A_TAIL = 5  # a slope through fewer results is mostly luck
+CLIFF = 10  # a drop so many times the span of all the results above it leads to runs that diverged
+LUCKY_GAP = 1e-3  # after only one or two results, a cliff must also be as unlikely as this
 
 
 class Units(NamedTuple):
@@ -26,6 +28,7 @@ class Units(NamedTuple):
         knots = np.sort(latent[known][first])
         tail = min(max(FEWEST_IN_A_TAIL, len(knots) // 10), len(knots) - 1)
         below = (results[tail] - results[0]) / max(knots[tail] - knots[0], 1e-9)
+        tail = _before_a_cliff(results[::-1][: tail + 1])
         above = (results[-1] - results[-1 - tail]) / max(knots[-1] - knots[-1 - tail], 1e-9)
         ends = (-np.inf if target.low is None else target.low, np.inf if target.high is None else target.high)
         low, high = sorted(target.sign * end for end in ends)
@@ -42,6 +45,15 @@ class Units(NamedTuple):
         grid = np.union1d(self.knots, np.linspace(-12, 12, 2_401))
         threshold = np.interp(result, self(grid), grid, left=-np.inf, right=np.inf)
         return special.ndtr((mean - threshold) / std)
+
+
+def _before_a_cliff(best_first: np.ndarray) -> int:
+    """How many steps lead down from the best result before a cliff, which tells nothing of the slope at the top."""
+    for n_steps in range(1, len(best_first) - 1):
+        span, drop = best_first[0] - best_first[n_steps], best_first[n_steps] - best_first[n_steps + 1]
+        if drop > span * max(CLIFF, LUCKY_GAP ** (-1 / n_steps)):
+            return n_steps
+    return len(best_first) - 1
 
 
 def _bent(distance: np.ndarray, room: float) -> np.ndarray:

@@ -12,8 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from perfhd import BayesHD, InputError, PerfHD, Space, Study, datasets, describe, evaluation, hdc
 from perfhd.baselines import Ridge
 from perfhd.search import Domain
-from perfhd.space import features
-from perfhd.space.cells import descriptors
+from perfhd.space.model import descriptors, features
 
 OPS = ["conv", "pool", "skip"]
 CELLS = {

@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 
 from perfhd import InputError, vit
 from perfhd.errors import DataWarning
-from perfhd.space import UNSEEN, Space, features, stored
+from perfhd.space import UNSEEN, Space, stored
+from perfhd.space.model import features
 from perfhd.space.space import MAX_COLUMNS
 
 

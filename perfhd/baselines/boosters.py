@@ -9,7 +9,8 @@ from sklearn.model_selection import KFold
 from perfhd import ranks
 from perfhd.baselines import fitting, libraries
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import SpaceSource, features
+from perfhd.space import SpaceSource
+from perfhd.space.model import features
 
 # (depth, learning rate, most rounds): stumps for additive tasks, and deeper trees for those with interactions.
 SHAPES = ((1, 0.1, 1_500), (3, 0.1, 400), (6, 0.06, 250))

@@ -6,7 +6,8 @@ from perfhd import ranks
 from perfhd.baselines.gp import GPNASRegressor, Kernel, Prediction, Prior
 from perfhd.baselines.per_task import PerTask
 from perfhd.baselines.ridge import fit_ridge
-from perfhd.space import Architectures, SpaceSource, features
+from perfhd.space import Architectures, SpaceSource
+from perfhd.space.model import features
 
 
 class GPNAS(PerTask[GPNASRegressor]):

@@ -8,7 +8,7 @@ from perfhd import ranks
 from perfhd.baselines.fitting import Regressor
 from perfhd.core import threads
 from perfhd.core.ranker import Ranker
-from perfhd.space import features
+from perfhd.space.model import features
 
 R = TypeVar("R", bound=Regressor)
 

@@ -17,7 +17,8 @@ from perfhd.core import cache, progress, threads
 from perfhd.core.files import StrPath
 from perfhd.core.ranker import Ranker
 from perfhd.errors import InputError, check_choice, check_count
-from perfhd.space import Architectures, SpaceSource, features
+from perfhd.space import Architectures, SpaceSource
+from perfhd.space.model import features
 
 Final = Literal["inverse", "identity", "average"] | GPNASRegressor
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfhd.space import UNSEEN, Space, features
+from perfhd.space import UNSEEN, Space
+from perfhd.space.model import features
 
 MAX_WAVES = 5  # axes kept of a level code; the later ones carry little of it
 SLOPE, WAVE, SYMBOL, DESCRIPTOR = KINDS = range(4)

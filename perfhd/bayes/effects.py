@@ -8,7 +8,8 @@ import pandas as pd
 
 from perfhd.bayes.units import Units
 from perfhd.errors import InputError
-from perfhd.space import Encoded, features
+from perfhd.space import Encoded
+from perfhd.space.model import features
 
 if TYPE_CHECKING:
     from perfhd.bayes.estimator import BayesHD

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from perfhd.space import inference, stored
+from perfhd.space import stored
+from perfhd.space.spec import inference
 
 Json = dict[str, Any]
 

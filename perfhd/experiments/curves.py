@@ -15,8 +15,9 @@ from perfhd.evaluation.splits import Split
 from perfhd.experiments.recipes import Recipe
 from perfhd.experiments.scale import Scale
 from perfhd.hdc import PerfHD
-from perfhd.space import Space, SpaceSource, inference
-from perfhd.space.packing import Packing
+from perfhd.space import Space, SpaceSource
+from perfhd.space.forms.packing import Packing
+from perfhd.space.spec import inference
 
 COUNT = "params"
 

@@ -16,7 +16,8 @@ from perfhd.core.files import StrPath
 from perfhd.core.ranker import Ranker
 from perfhd.evaluation.splits import Split
 from perfhd.experiments.scale import Scale
-from perfhd.space import Space, features
+from perfhd.space import Space
+from perfhd.space.model import features
 
 
 class Step(NamedTuple):

@@ -14,7 +14,8 @@ from perfhd import ranks
 from perfhd.baselines import GPNASRegressor, libraries
 from perfhd.baselines.fitting import Regressor
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import Space, SpaceSource, features
+from perfhd.space import Space, SpaceSource
+from perfhd.space.model import features
 
 
 def _one_hot_depth(space: Space, values: np.ndarray) -> np.ndarray:

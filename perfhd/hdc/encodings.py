@@ -15,7 +15,7 @@ from perfhd.errors import InputError, check_choice, check_count
 from perfhd.hdc import paths
 from perfhd.hdc.operations import bind, bipolarise, cap, permute, random_vectors
 from perfhd.space import Architectures, Space
-from perfhd.space.columns import nearest
+from perfhd.space.model.columns import nearest
 
 Encoding = Literal["record", "gram"]
 Combine = Literal["sum", "product"]

@@ -15,7 +15,7 @@ from perfhd.core import threads
 from perfhd.errors import InputError
 from perfhd.hdc.operations import bind, bipolarise, permute, random_vectors
 from perfhd.space import Space
-from perfhd.space.cells.graphs import ABSENT, COUNTING, SECOND_INPUT, Graphs
+from perfhd.space.model.graphs import ABSENT, COUNTING, SECOND_INPUT, Graphs
 
 LONGEST_GRAM = 3
 MOST_GRAMS = 96  # the commonest in the training rows

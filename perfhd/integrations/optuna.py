@@ -16,7 +16,8 @@ from perfhd.bayes import BayesHD
 from perfhd.core.runs import Runs
 from perfhd.errors import InputError
 from perfhd.search import Advisor
-from perfhd.space import Space, layers, names
+from perfhd.space import Space, names
+from perfhd.space.spec import layers
 
 MOST_LISTED = 20_000  # a larger space is searched by evolution, which takes less time for each trial
 _STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "stopped", TrialState.FAIL: "failed"}

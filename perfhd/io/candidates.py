@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from perfhd import vit
 from perfhd.errors import DataWarning, InputError, listing, within
 from perfhd.io import challenge, choices, meanings
-from perfhd.io.cells import Cells
 from perfhd.io.formats import Table, read_sheet, suffix
-from perfhd.io.sheet import Sheet
-from perfhd.space import UNSEEN, Space, nesting
-from perfhd.space.tables import typed
+from perfhd.space import UNSEEN, Space
+from perfhd.space.forms import nesting
+from perfhd.space.forms.entries import Cells
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.forms.tables import typed
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import pandas as pd
 from perfhd import vit
 from perfhd.errors import InputError, listing, option, within
 from perfhd.io.roles import Roles
-from perfhd.io.sheet import Sheet
-from perfhd.space import Column, Space, names, nesting
+from perfhd.space import Column, Space, names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.sheet import Sheet
 
 _NONE = ("none", "null")
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from perfhd.core.files import StrPath
 from perfhd.errors import InputError
-from perfhd.io.sheet import Sheet
+from perfhd.space.forms.sheet import Sheet
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000

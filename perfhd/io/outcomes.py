@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError, listing, option
-from perfhd.io.sheet import Sheet
 from perfhd.space import Target, names
-from perfhd.space.layers import Doubt
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.spec.layers import Doubt
 
 _STATES = {
     "complete": "complete completed finished terminated succeeded success successful done ok converged",

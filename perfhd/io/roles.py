@@ -9,10 +9,11 @@ import pandas as pd
 
 from perfhd.errors import InputError, listing, option
 from perfhd.io import meanings
-from perfhd.io.sheet import Sheet
-from perfhd.space import Target, names, nesting
-from perfhd.space.inference import hardly_repeat
-from perfhd.space.layers import Doubt
+from perfhd.space import Target, names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.spec.inference import hardly_repeat
+from perfhd.space.spec.layers import Doubt
 
 Names = str | Sequence[str]
 

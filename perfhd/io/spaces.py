@@ -11,9 +11,11 @@ import pandas as pd
 from perfhd.errors import InputError, hint, listing, option, within
 from perfhd.io import choices, meanings, outcomes, roles
 from perfhd.io.roles import Options, Roles
-from perfhd.io.sheet import Sheet
-from perfhd.space import Column, Space, Target, inference, names, nesting
-from perfhd.space.packing import Packing
+from perfhd.space import Column, Space, Target, names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.packing import Packing
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.spec import inference
 
 
 class Reading(NamedTuple):

@@ -9,7 +9,8 @@ import pandas as pd
 
 from perfhd.core.runs import Runs
 from perfhd.errors import listing
-from perfhd.space import Space, Target, describing
+from perfhd.space import Space, Target
+from perfhd.space.spec import describing
 
 LONGEST_LINE = 600
 

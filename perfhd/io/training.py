@@ -13,10 +13,11 @@ from perfhd.io import challenge, meanings, outcomes, spaces
 from perfhd.io.candidates import check_depths
 from perfhd.io.formats import Table, read_sheet, suffix
 from perfhd.io.roles import Names, Options
-from perfhd.io.sheet import Sheet
 from perfhd.io.summary import summarise
-from perfhd.space import Space, SpaceSource, Target, describing, names
-from perfhd.space.layers import Doubt
+from perfhd.space import Space, SpaceSource, Target, names
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.spec import describing
+from perfhd.space.spec.layers import Doubt
 
 LEAST_RELATED = 3  # results that another task must have beyond the target's, to be worth learning beside it
 

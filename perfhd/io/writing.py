@@ -14,9 +14,9 @@ import pyarrow.csv
 
 from perfhd.core.files import StrPath, atomic
 from perfhd.errors import InputError
-from perfhd.io.cells import FORMULA_STARTS
 from perfhd.io.formats import TABLE_SUFFIXES, suffix
-from perfhd.space import nesting
+from perfhd.space.forms import nesting
+from perfhd.space.forms.entries import FORMULA_STARTS
 
 EXCEL_ROWS = 1_048_575
 

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from perfhd.errors import InputError, listing
-from perfhd.space import Encoded, Space, features, names
-from perfhd.space.cells import CUTS
-from perfhd.space.rules import Rule
+from perfhd.space import Encoded, Space, names
+from perfhd.space.forms.cells import CUTS
+from perfhd.space.model import features
+from perfhd.space.spec.rules import Rule
 
 MOST_LISTED = 200_000  # a space of up to so many is searched exhaustively
 MOST_STEPS = 1_000  # a range of more numbers than this is never listed

@@ -12,12 +12,12 @@ import pandas as pd
 
 from perfhd.errors import InputError, listing
 from perfhd.space import names
-from perfhd.space.cells import CUTS, MAX_OPERATIONS, Cell, Graphs
-from perfhd.space.cells.graphs import ABSENT, scrambled
-from perfhd.space.columns import RANGE_LEVELS, UNSEEN, Choice, Column, Target, denoised
-from perfhd.space.packing import Packing
-from perfhd.space.rules import Rule
-from perfhd.space.tables import Architectures, Encoded, as_frame, numbers, symbols, typed
+from perfhd.space.forms.cells import CUTS, MAX_OPERATIONS, Cell, Graphs
+from perfhd.space.forms.packing import Packing
+from perfhd.space.forms.tables import Architectures, Encoded, as_frame, numbers, symbols, typed
+from perfhd.space.model.columns import RANGE_LEVELS, UNSEEN, Choice, Column, Target, denoised
+from perfhd.space.model.graphs import ABSENT, scrambled
+from perfhd.space.spec.rules import Rule
 
 MAX_COLUMNS = 1_000
 MAX_SYMBOLS = 1_000  # distinct names in one field
@@ -49,21 +49,21 @@ class Space:
     @classmethod
     def learn(cls, X: Architectures) -> "Space":
         """The space that the architectures in X show. Every column of X is a choice."""
-        from perfhd.space import inference  # which builds on this class
+        from perfhd.space.spec import inference
 
         return inference.learn(X)
 
     @classmethod
     def declare(cls, declaration: Mapping[str, Any]) -> "Space":
         """The space that a dictionary states, with the keys of a space file."""
-        from perfhd.space import declaring
+        from perfhd.space.spec import declaring
 
         return declaring.declare(declaration)
 
     @classmethod
     def read(cls, source: "SpaceSource") -> "Space":
         """The space in a TOML file. A dictionary is declared, and a `Space` is itself."""
-        from perfhd.space import declaring
+        from perfhd.space.spec import declaring
 
         if isinstance(source, Space):
             return source

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from perfhd.space.cells import FORMS, Cell, GenotypeCell, MatrixCell
-from perfhd.space.columns import Column, Condition, Range, Target
-from perfhd.space.packing import Packing
+from perfhd.space.forms.cells import FORMS, Cell, GenotypeCell, MatrixCell
+from perfhd.space.forms.packing import Packing
+from perfhd.space.model.columns import Column, Condition, Range, Target
 from perfhd.space.space import Space
 
 Json = dict[str, Any]

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from perfhd.errors import InputError, listing
-from perfhd.io.sheet import Sheet
 from perfhd.space import Encoded, Space
+from perfhd.space.forms.sheet import Sheet
 from perfhd.space.names import key
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from perfhd.costs import ASSUMPTIONS, vit_costs
 from perfhd.errors import DataWarning, InputError
-from perfhd.io.sheet import Sheet
 from perfhd.space import Encoded, Space
+from perfhd.space.forms.sheet import Sheet
 from perfhd.space.names import key, leaf
 from perfhd.study.measured import SURE, MeasuredCost
 

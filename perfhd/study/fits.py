@@ -8,11 +8,11 @@ import numpy as np
 
 from perfhd import ranks
 from perfhd.errors import InputError
-from perfhd.io.sheet import Sheet
 from perfhd.models import make_ranker
 from perfhd.search import Domain
 from perfhd.search.advisor import finisher
 from perfhd.space import Encoded
+from perfhd.space.forms.sheet import Sheet
 from perfhd.space.names import key
 from perfhd.study.answers import is_bayesian
 from perfhd.study.measured import LEAST_MEASURED, MeasuredCost

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perfhd.space.cells.graphs import COUNTING, INPUT, LONGEST, OUTPUT, SHORTEST, Graphs, Semiring
+from perfhd.space.model.graphs import COUNTING, INPUT, LONGEST, OUTPUT, SHORTEST, Graphs, Semiring
 
 PAIRED_OPERATIONS = 4  # up to so many, pairs of operations are subsets too; the cost never grows as 2^operations
 MOST_PLACES = 16  # deeper nodes share the last place

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from perfhd.errors import InputError
-from perfhd.space.columns import Choice, Column
+from perfhd.space.model.columns import Choice, Column
 
 
 class Encoded(NamedTuple):

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from perfhd.space.cells import CUTS, descriptors
-from perfhd.space.cells.descriptors import Group
+from perfhd.space.model import descriptors
+from perfhd.space.model.cells import CUTS
+from perfhd.space.model.descriptors import Group
 from perfhd.space.names import key
 from perfhd.space.space import Space
 

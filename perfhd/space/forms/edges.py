@@ -12,9 +12,9 @@ import pandas as pd
 
 from perfhd.errors import InputError
 from perfhd.space import names
-from perfhd.space.cells.cell import MAX_EDGES, Cell, Gene, check_room, check_size, each_distinct
-from perfhd.space.cells.graphs import ABSENT, INPUT, OUTPUT, Graphs, on_a_path
-from perfhd.space.nesting import is_blank
+from perfhd.space.forms.nesting import is_blank
+from perfhd.space.model.cells import MAX_EDGES, Cell, Gene, check_room, check_size, each_distinct
+from perfhd.space.model.graphs import ABSENT, INPUT, OUTPUT, Graphs, on_a_path
 
 _EDGE_NAME = re.compile(r"(?:(?<=edge_)(\d+)_(\d+)|(\d+)_?(?:to|>|→)_?(\d+))(?!.*\d)")
 _NODE = re.compile(r"\|(?:[^|~]+~\d+\|)+")

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import listing, option
-from perfhd.space import names, nesting
-from perfhd.space.columns import Column, Condition
+from perfhd.space import names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.tables import numbers, symbols
+from perfhd.space.model.columns import Column, Condition
 from perfhd.space.space import Space
-from perfhd.space.tables import numbers, symbols
 
 ANY_CHOICE = "<any>"  # as a filler: a list keeps its length, so its unused places need something valid
 LEAST_PADDING = 3  # equal cells beyond the depth, before a value that is also a choice counts as padding

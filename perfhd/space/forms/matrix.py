@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from perfhd.space import names, nesting
-from perfhd.space.cells.cell import CUTS, MAX_NODES, Cell, Gene, check_room, check_size, mistake
-from perfhd.space.cells.graphs import ABSENT, INPUT, OUTPUT, Graphs, on_a_path
+from perfhd.space import names
+from perfhd.space.forms import nesting
+from perfhd.space.model.cells import CUTS, MAX_NODES, Cell, Gene, check_room, check_size, mistake
+from perfhd.space.model.graphs import ABSENT, INPUT, OUTPUT, Graphs, on_a_path
 
 _MATRIX_WORDS = {"matrix", "adjacency", "adj"}
 _OPERATION_WORDS = {"ops", "operations"}

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
-from perfhd.space import nesting
-from perfhd.space.cells import Cell, EdgeString, GenotypeCell, MatrixCell
-from perfhd.space.nesting import Flat, Notation
+from perfhd.space.forms import nesting
+from perfhd.space.forms.cells import Cell, EdgeString, GenotypeCell, MatrixCell
+from perfhd.space.forms.nesting import Flat, Notation
 
 
 @dataclass(frozen=True)

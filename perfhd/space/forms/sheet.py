@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError, hint, listing
-from perfhd.io.cells import Cells
-from perfhd.space import nesting
+from perfhd.space.forms import nesting
+from perfhd.space.forms.entries import Cells
 from perfhd.space.names import key, leaf
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")

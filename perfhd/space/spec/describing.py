@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from perfhd.space.cells import Cell, GenotypeCell, MatrixCell
-from perfhd.space.columns import Choice, Column, Target
-from perfhd.space.declaring import default_choices
-from perfhd.space.layers import Doubt
+from perfhd.space.forms.cells import Cell, GenotypeCell, MatrixCell
+from perfhd.space.model.columns import Choice, Column, Target
 from perfhd.space.space import Space
+from perfhd.space.spec.declaring import default_choices
+from perfhd.space.spec.layers import Doubt
 
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 

@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import DataWarning, InputError
-from perfhd.space import layers, names, nesting, patterns
-from perfhd.space.cells import CUTS, Cell, EdgeColumns
-from perfhd.space.columns import Blank, Column, Kind, Range, denoised, significant
-from perfhd.space.layers import Doubt
-from perfhd.space.packing import Packing
+from perfhd.space import names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.cells import CUTS, Cell, EdgeColumns
+from perfhd.space.forms.packing import Packing
+from perfhd.space.forms.tables import Architectures, as_frame, numbers, symbols
+from perfhd.space.model.columns import Blank, Column, Kind, Range, denoised, significant
 from perfhd.space.space import MAX_COLUMNS, Space, distinct
-from perfhd.space.tables import Architectures, as_frame, numbers, symbols
+from perfhd.space.spec import layers, patterns
+from perfhd.space.spec.layers import Doubt
 
 STRAY_WORDS = 0.1  # among numbers, words up to this share are taken for mistakes
 MOST_LEVELS = 24  # more different numbers than this are not a list of choices

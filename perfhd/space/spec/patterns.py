@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from perfhd.space.columns import denoised, significant
-from perfhd.space.rules import quoted
+from perfhd.space.model.columns import denoised, significant
 from perfhd.space.space import Space
+from perfhd.space.spec.rules import quoted
 
 BY_CHANCE = 0.01  # for all the pairs of columns together
 USUAL = 5  # one size dividing another is common enough to need less proof

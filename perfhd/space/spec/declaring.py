@@ -15,14 +15,15 @@ from typing import Any
 import numpy as np
 
 from perfhd.errors import InputError, hint, listing, within
-from perfhd.space import names, nesting
-from perfhd.space.cells import Cell, EdgeColumns, EdgeString, GenotypeCell, MatrixCell
-from perfhd.space.cells.cell import MAX_EDGES, MAX_NODES
-from perfhd.space.columns import Choice, Column, Condition, Kind, Range, Target
-from perfhd.space.inference import arrange
-from perfhd.space.packing import Packing
-from perfhd.space.rules import Rule
+from perfhd.space import names
+from perfhd.space.forms import nesting
+from perfhd.space.forms.cells import Cell, EdgeColumns, EdgeString, GenotypeCell, MatrixCell
+from perfhd.space.forms.packing import Packing
+from perfhd.space.model.cells import MAX_EDGES, MAX_NODES
+from perfhd.space.model.columns import Choice, Column, Condition, Kind, Range, Target
 from perfhd.space.space import MAX_COLUMNS, Space, distinct
+from perfhd.space.spec.inference import arrange
+from perfhd.space.spec.rules import Rule
 
 Entry = Mapping[str, Any]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
-from perfhd.space.cells.graphs import Graphs
+from perfhd.space.model.graphs import Graphs
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from perfhd.space.cells.cell import MAX_NODES, Cell, Gene, check_room, check_size, each_distinct
-from perfhd.space.cells.edges import wiring
-from perfhd.space.cells.graphs import ABSENT, INPUT, SECOND_INPUT, Graphs
-from perfhd.space.nesting import is_blank
+from perfhd.space.forms.edges import wiring
+from perfhd.space.forms.nesting import is_blank
+from perfhd.space.model.cells import MAX_NODES, Cell, Gene, check_room, check_size, each_distinct
+from perfhd.space.model.graphs import ABSENT, INPUT, SECOND_INPUT, Graphs
 
 _KINDS = ("normal", "reduce")
 _SECTION = re.compile(r"""['"]?\b((?:normal|reduce)(?:_concat)?)['"]?[=:]""")

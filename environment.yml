@@ -23,6 +23,7 @@ dependencies:
   - papermill
   - pooch
   - pyarrow
+  - pydantic
   - safetensors
   - scikit-learn
   - scipy

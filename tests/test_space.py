@@ -7,9 +7,9 @@ from numpy.testing import assert_array_equal
 
 from perfhd import InputError, vit
 from perfhd.errors import DataWarning
-from perfhd.space import UNSEEN, Space, stored
-from perfhd.space.model import features
-from perfhd.space.space import MAX_COLUMNS
+from perfhd.space import Space, stored
+from perfhd.space.model import UNSEEN, features
+from perfhd.space.spec.specification import MAX_COLUMNS
 
 
 def test_columns_that_differ_only_in_their_numbers_are_one_field():
@@ -64,7 +64,7 @@ def test_none_is_an_operation_a_blank_is_absent_and_a_new_name_is_unseen():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (pd.DataFrame({"width": [8, "big", 16]}), "'width' holds numbers, but row 1 has 'big'"),
+        (pd.DataFrame({"width": [8, "big", 16]}), "'width' should hold numbers, but row 1 has 'big'"),
         (pd.DataFrame({"width": ["8", "16"] * 5 + ["tbd"]}), "row 10 has 'tbd'"),
         (pd.DataFrame({"width": [8, np.inf]}), "row 1 has 'inf'"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "Two columns are named 'a'"),

@@ -39,7 +39,7 @@ def saved(tmp_path):
 
 def assert_reads_as(path, clean):
     training, X = read_training(path), clean.drop(columns="accuracy")
-    assert replace(training.space, targets={}) == Space.learn(training.X)
+    assert replace(training.space, targets={}, unused=()) == Space.learn(training.X)
     np.testing.assert_array_equal(training.runs.values, Space.learn(X).values(X))
     np.testing.assert_array_equal(training.y.to_numpy(), clean[["accuracy"]].to_numpy())
 
@@ -307,7 +307,7 @@ def test_written_csv_loses_no_digit_and_no_character(tmp_path, numbers, text):
     write_table(tmp_path / "out.csv", pd.DataFrame({"a, b": numbers, "note": f"x{text}"}))
     sheet = formats.read_sheet(tmp_path / "out.csv")
     assert sheet.numbers("a, b").tolist() == numbers
-    assert set(sheet.cells.note) == {f"x{text}"}
+    assert set(sheet.table.note) == {f"x{text}"}
 
 
 def test_the_challenges_ranks_read_the_same_from_json_and_from_a_table_of_strings(tmp_path, saved):
@@ -325,5 +325,5 @@ def test_the_challenges_ranks_read_the_same_from_json_and_from_a_table_of_string
 def test_public_benchmarks_need_no_options(loader, real, saved):
     X, y = real(loader)
     training = read_training(saved(X.join(y.add_prefix("acc_"))))
-    assert replace(training.space, targets={}) == Space.learn(X)
+    assert replace(training.space, targets={}, unused=()) == Space.learn(X)
     assert training.y.shape == y.shape

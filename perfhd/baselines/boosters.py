@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 from perfhd import ranks
 from perfhd.baselines import fitting, libraries
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import SpaceSource
+from perfhd.core.ranker import SpaceSource
 from perfhd.space.model import features
 
 # (depth, learning rate, most rounds): stumps for additive tasks, and deeper trees for those with interactions.

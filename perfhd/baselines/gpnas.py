@@ -6,8 +6,8 @@ from perfhd import ranks
 from perfhd.baselines.gp import GPNASRegressor, Kernel, Prediction, Prior
 from perfhd.baselines.per_task import PerTask
 from perfhd.baselines.ridge import fit_ridge
-from perfhd.space import Architectures, SpaceSource
-from perfhd.space.model import features
+from perfhd.core.ranker import SpaceSource
+from perfhd.space.model import Architectures, features
 
 
 class GPNAS(PerTask[GPNASRegressor]):

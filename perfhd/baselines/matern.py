@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import SpaceSource
+from perfhd.core.ranker import SpaceSource
 from perfhd.space.model import features
 
 TUNING_ROWS = 200  # the library's gradient takes rows² × features numbers, so more rows are only conditioned on

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from perfhd.baselines.per_task import PerTask
-from perfhd.space import SpaceSource
+from perfhd.core.ranker import SpaceSource
 
 
 class Ridge(PerTask[RidgeCV]):

@@ -15,10 +15,9 @@ from perfhd.baselines.fitting import Regressor, fit_member
 from perfhd.baselines.gp import GPNASRegressor
 from perfhd.core import cache, progress, threads
 from perfhd.core.files import StrPath
-from perfhd.core.ranker import Ranker
+from perfhd.core.ranker import Ranker, SpaceSource
 from perfhd.errors import InputError, check_choice, check_count
-from perfhd.space import Architectures, SpaceSource
-from perfhd.space.model import features
+from perfhd.space.model import Architectures, features
 
 Final = Literal["inverse", "identity", "average"] | GPNASRegressor
 

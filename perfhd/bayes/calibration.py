@@ -10,7 +10,7 @@ from scipy import special
 
 from perfhd import ranks
 from perfhd.errors import InputError
-from perfhd.space import Space
+from perfhd.space.model import Schema
 
 HYPERPARAMETER_ROWS = 30  # with so many results, not knowing the hyperparameters doubles the variance
 STD_PER_STEP_BEYOND = 0.5  # for each level by which a number lies outside the training rows
@@ -54,7 +54,7 @@ class Calibration(NamedTuple):
         return variance + self.noise_variance + self.warping_error + (1 + mean**2 / 2) / self.n_results
 
 
-def steps_beyond(space: Space, seen: np.ndarray, values: np.ndarray) -> np.ndarray:
+def steps_beyond(space: Schema, seen: np.ndarray, values: np.ndarray) -> np.ndarray:
     """How far each architecture lies outside the training rows, in levels of the field where that is furthest."""
     furthest = np.zeros(len(values))
     for members in space.fields.values():

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfhd.space import UNSEEN, Space
-from perfhd.space.model import features
+from perfhd.space.model import UNSEEN, Schema, features
 
 MAX_WAVES = 5  # axes kept of a level code; the later ones carry little of it
 SLOPE, WAVE, SYMBOL, DESCRIPTOR = KINDS = range(4)
@@ -34,7 +33,7 @@ class Codes:
     `families` one for each field: "listed", "range" or "known", or for a cell's descriptors their own family.
     """
 
-    def __init__(self, space: Space, ordered: bool = True) -> None:
+    def __init__(self, space: Schema, ordered: bool = True) -> None:
         self.space, self.ordered = space, ordered
         self.positions: list[tuple[int, ...]] = []
         self.families: list[str] = []

@@ -1,25 +1,41 @@
 """What each choice adds to a result: put it into training architectures, and average what BayesHD then predicts."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterator
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from perfhd.bayes.calibration import Calibration
 from perfhd.bayes.units import Units
 from perfhd.errors import InputError
-from perfhd.space import Encoded
-from perfhd.space.model import features
-
-if TYPE_CHECKING:
-    from perfhd.bayes.estimator import BayesHD
+from perfhd.space.model import Blank, Encoded, Schema, features
 
 MOST_LEVELS = 8  # of a numeric column
 MOST_VARIANTS = 400  # architectures predicted for each column
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)  # for averaging over a normal distribution
 
 
-def table(model: "BayesHD", half_width: float) -> pd.DataFrame:
+class Fitted(Protocol):
+    """What is needed of a fitted BayesHD."""
+
+    seen_: np.ndarray
+    learnt_: np.ndarray
+    units_: list[Units]
+    calibration_: Calibration
+
+    @property
+    def space_(self) -> Schema: ...
+
+    @property
+    def learnt_tasks_(self) -> list[Hashable]: ...
+
+    def predict(self, X: Encoded) -> np.ndarray: ...
+
+    def covariance(self, X: Encoded, other: Encoded, task: Hashable) -> np.ndarray: ...
+
+
+def table(model: Fitted, half_width: float) -> pd.DataFrame:
     """A row per task, column and choice."""
     chosen = (j for j, column in enumerate(model.space_.columns) if not column.known)
     tables = [part for j in chosen for part in _of_column(model, j, half_width)]
@@ -28,7 +44,7 @@ def table(model: "BayesHD", half_width: float) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _of_column(model: "BayesHD", j: int, half_width: float) -> Iterator[pd.DataFrame]:
+def _of_column(model: Fitted, j: int, half_width: float) -> Iterator[pd.DataFrame]:
     space, options = model.space_, _options(model, j)
     hosts = model.seen_[space.exists(j, model.seen_)]
     if len(options) < 2 or not len(hosts):
@@ -36,7 +52,8 @@ def _of_column(model: "BayesHD", j: int, half_width: float) -> Iterator[pd.DataF
     hosts = np.random.default_rng(0).permutation(hosts)[: max(2, MOST_VARIANTS // len(options))]
     values = np.tile(hosts, (len(options), 1))
     values[:, j] = options.repeat(len(hosts))
-    choices = space.plain_frame(values[:: len(hosts)])[space.names[j]].to_numpy(dtype=object)
+    blank = None if space.columns[j].blank is Blank.NONE else np.nan
+    choices = np.array([blank if np.isnan(value) else space.as_choice(j, value) for value in options], dtype=object)
     for other in space.filling_order:
         values[~space.exists(other, values), other] = np.nan
     variants = Encoded(values, features.of_cells(space, values))
@@ -50,11 +67,11 @@ def _of_column(model: "BayesHD", j: int, half_width: float) -> Iterator[pd.DataF
         yield pd.DataFrame({"task": task, "column": space.names[j], "choice": choices, **numbers})
 
 
-def _options(model: "BayesHD", j: int) -> np.ndarray:
+def _options(model: Fitted, j: int) -> np.ndarray:
     options = model.space_.options(j)
     if model.space_.columns[j].numeric and len(options) > MOST_LEVELS:
         options = options[np.linspace(0, len(options) - 1, MOST_LEVELS).round().astype(int)]
-    return np.append(options, np.nan) if model.space_.may_omit(j) else options
+    return np.append(options, np.nan) if model.space_.columns[j].may_omit else options
 
 
 def _contrasts(

@@ -20,11 +20,11 @@ from perfhd.bayes.prior import PARTS, Prior
 from perfhd.bayes.structure import Structure
 from perfhd.bayes.units import Units
 from perfhd.core import devices, threads
+from perfhd.core.ranker import SpaceSource
 from perfhd.core.saved import SavedRanker
 from perfhd.core.storage import Arrays
 from perfhd.errors import DataWarning, InputError, check_choice, check_count, option
-from perfhd.space import Architectures, Encoded, SpaceSource
-from perfhd.space.model import features
+from perfhd.space.model import Architectures, Encoded, features
 
 MODEL = 2  # raised whenever the codes, the prior or the kernel change, so that an older file is fitted again
 MAX_AXES = 6_000

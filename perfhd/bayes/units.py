@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from perfhd.space import Target
+from perfhd.space.model import Target
+from perfhd.space.model.columns import bounds
 
 FEWEST_IN_A_TAIL = 5  # a slope through fewer results is mostly luck
 CLIFF = 10  # a drop so many times the span of all the results above it leads to runs that diverged
@@ -30,8 +31,7 @@ class Units(NamedTuple):
         below = (results[tail] - results[0]) / max(knots[tail] - knots[0], 1e-9)
         tail = _before_a_cliff(results[::-1][: tail + 1])
         above = (results[-1] - results[-1 - tail]) / max(knots[-1] - knots[-1 - tail], 1e-9)
-        ends = (-np.inf if target.low is None else target.low, np.inf if target.high is None else target.high)
-        low, high = sorted(target.sign * end for end in ends)
+        low, high = sorted(target.sign * end for end in bounds(target))
         return cls(knots, results, (below, above), (min(low, results[0]), max(high, results[-1])))
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from perfhd.core import progress, threads
 from perfhd.core.results import MAX_TRAINING_ROWS, Results, as_results, ordered_tasks
 from perfhd.errors import InputError, listing
 from perfhd.space import Architectures, Encoded, Space, SpaceSource, Target, as_frame
+from perfhd.space.spec.targets import with_evident_bounds
 
 BATCH_ROWS = 100_000  # candidates scored at a time, so that memory grows only with the input and the output
 
@@ -154,5 +155,5 @@ def _refuse_unturned(space: Space, results: pd.DataFrame) -> None:
 
 def _with_targets(space: Space, results: pd.DataFrame) -> Space:
     declared = {task: space.targets.get(task, Target()) for task in results}
-    targets = {task: it.with_evident_bounds(task, it.sign * results[task].to_numpy()) for task, it in declared.items()}
+    targets = {task: with_evident_bounds(it, task, it.sign * results[task].to_numpy()) for task, it in declared.items()}
     return replace(space, targets=targets)

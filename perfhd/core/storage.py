@@ -12,7 +12,7 @@ from perfhd.core import upgrade
 from perfhd.core.files import StrPath, write_bytes
 from perfhd.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 
 Arrays = dict[str, np.ndarray]
 
@@ -42,7 +42,9 @@ def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:
     if metadata.get("sha256") != _checksum(text, arrays):
         raise damaged
     description = json.loads(text)
-    return upgrade.from_format_1(description, arrays) if version == 1 else description, arrays
+    if version == 1:
+        description = upgrade.from_format_1(description, arrays)
+    return upgrade.from_format_2(description) if version < 3 else description, arrays
 
 
 def _checksum(text: str, arrays: Arrays) -> str:

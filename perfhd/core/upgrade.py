@@ -68,3 +68,14 @@ def from_format_1(old: Json, arrays: dict[str, np.ndarray]) -> Json:
     named = not all(name.startswith("column ") for name in shown)
     inputs = shown if named else sorted(shown, key=lambda name: (len(name), name))
     return old | {"parameters": parameters, "space": space, "inputs": inputs, "named_inputs": named, "notes": notes}
+
+
+def from_format_2(old: Json) -> Json:
+    """The description in format 3."""
+    space = old["space"]
+    for column in space["columns"]:
+        if column["when"]:
+            column["when"]["stated"] = space["declared"]
+    for cell in space["cells"]:
+        cell["n_nodes"] = cell.pop("nodes")
+    return old

@@ -16,7 +16,6 @@ from perfhd.experiments.recipes import Recipe
 from perfhd.experiments.scale import Scale
 from perfhd.hdc import PerfHD
 from perfhd.space import Space, SpaceSource
-from perfhd.space.forms.packing import Packing
 from perfhd.space.spec import inference
 
 COUNT = "params"
@@ -49,8 +48,7 @@ def peers(tuned: bool) -> dict[str, Ranker]:
 def with_count(X: pd.DataFrame, counts: pd.Series) -> tuple[pd.DataFrame, Space]:
     """The architectures beside their parameter counts, and the space in which those are a known column."""
     X = X.assign(**{COUNT: np.asarray(counts, dtype=float)})
-    packing, plain = Packing.discover(X)
-    return X, inference.infer(plain, packing, known=[COUNT])[0]
+    return X, Space.specified(inference.learn(X, known=[COUNT]))
 
 
 def few_rows(X: pd.DataFrame, y: pd.DataFrame, scale: Scale, cache: StrPath | None = None) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from torch import Tensor
 from perfhd.errors import InputError, check_choice, check_count
 from perfhd.hdc import paths
 from perfhd.hdc.operations import bind, bipolarise, cap, permute, random_vectors
-from perfhd.space import Architectures, Space
+from perfhd.space.model import Architectures, Schema
 from perfhd.space.model.columns import nearest
 
 Encoding = Literal["record", "gram"]
@@ -34,7 +34,7 @@ class Layout:
     After those come the slots of a cell's n-grams, a `vocabulary` of which is taken from the training rows.
     """
 
-    space: Space
+    space: Schema
     combine: Combine
     vocabulary: paths.Vocabulary = paths.NO_CELLS
 
@@ -109,7 +109,7 @@ class Codebook:
 
 
 def codebook(
-    space: Space,
+    space: Schema,
     encoding: Encoding = "record",
     combine: Combine = "sum",
     dim: int = 100_000,

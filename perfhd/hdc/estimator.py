@@ -11,13 +11,14 @@ from torch import Tensor
 
 from perfhd import ranks
 from perfhd.core import devices
+from perfhd.core.ranker import SpaceSource
 from perfhd.core.saved import SavedRanker
 from perfhd.core.storage import Arrays
 from perfhd.errors import check_choice, check_count
 from perfhd.hdc import backends, encodings, training
 from perfhd.hdc.encodings import Codebook, Combine, Encoding, Layout, Squash
 from perfhd.hdc.paths import NO_CELLS, Vocabulary
-from perfhd.space import Architectures, SpaceSource
+from perfhd.space.model import Architectures
 
 WEIGHTS = {"linear": ranks.rank_weights, "printed": ranks.printed_weights}
 

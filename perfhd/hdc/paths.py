@@ -14,7 +14,7 @@ from torch import Tensor
 from perfhd.core import threads
 from perfhd.errors import InputError
 from perfhd.hdc.operations import bind, bipolarise, permute, random_vectors
-from perfhd.space import Space
+from perfhd.space.model import Schema
 from perfhd.space.model.graphs import ABSENT, COUNTING, SECOND_INPUT, Graphs
 
 LONGEST_GRAM = 3
@@ -30,7 +30,7 @@ class Vocabulary(NamedTuple):
     grams: np.ndarray
 
     @classmethod
-    def of(cls, space: Space, seen: np.ndarray | None) -> Self:
+    def of(cls, space: Schema, seen: np.ndarray | None) -> Self:
         """The n-grams that most of the training rows have."""
         if not space.genes:
             return cls(NO_CELLS.grams)
@@ -67,7 +67,7 @@ class Vocabulary(NamedTuple):
             item = bind(cells[cell], *spelt)
             yield from (weight * item for weight in WEIGHTS)
 
-    def tokens(self, space: Space, values: np.ndarray, first_row: int) -> np.ndarray:
+    def tokens(self, space: Schema, values: np.ndarray, first_row: int) -> np.ndarray:
         """A slot per n-gram: the row of the table that has its weight, or row 0 if the cell lacks it."""
         tokens = np.zeros((len(values), len(self.grams)), dtype=np.int32)
         size = BATCH_ELEMENTS // (len(self.grams) * 16 or 1)

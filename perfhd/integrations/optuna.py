@@ -17,6 +17,7 @@ from perfhd.core.runs import Runs
 from perfhd.errors import InputError
 from perfhd.search import Advisor
 from perfhd.space import Space, names
+from perfhd.space.model import Blank
 from perfhd.space.spec import layers
 
 MOST_LISTED = 20_000  # a larger space is searched by evolution, which takes less time for each trial
@@ -106,7 +107,7 @@ class _Table:
         blanks = np.isnan(complete).any(axis=0)
         if blanks.any():
             columns = (
-                replace(it, blank="gap") if blank else it for it, blank in zip(space.columns, blanks, strict=True)
+                replace(it, blank=Blank.GAP) if blank else it for it, blank in zip(space.columns, blanks, strict=True)
             )
             space = replace(space, columns=tuple(columns))
             space = replace(space, columns=tuple(layers.with_conditions(space, complete)))

@@ -17,6 +17,7 @@ import pandas as pd
 from perfhd.core.files import StrPath
 from perfhd.errors import InputError
 from perfhd.space.forms.sheet import Sheet
+from perfhd.space.names import key
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
@@ -24,6 +25,7 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _HEAD = 50  # rows that decide the separator and the header
 _QUOTED = re.compile(r'(?<![^\t;,\n ])(?:"[^"]*")+')  # what a quoted cell holds says nothing of the separator
 
@@ -37,7 +39,29 @@ def suffix(table: Table) -> str:
 
 
 def read_sheet(table: Table, max_rows: int = MAX_ROWS) -> Sheet:
-    """The cells of a table. A file's rows are numbered as a spreadsheet shows them."""
+    """The entries of a table. A file's rows are numbered as a spreadsheet shows them."""
+    sheet = _read_any(table, max_rows)
+    for header in sheet.table.columns[sheet.table.columns.map(key).duplicated()]:
+        raise InputError(
+            f"{sheet.source}: the header (row {sheet.header_row}) has the column {header!r} twice. "
+            "Give the table one header row, with a different name for each column."
+        )
+    if not sheet.table.empty:
+        last = sheet.table.iloc[-1].dropna().astype(str).str.strip()
+        for header, label in last[last != ""].head(1).items():
+            if label.lower().rstrip(":") in _SUMMARIES and (sheet.table[header] == label).sum() == 1 < len(sheet):
+                raise InputError(f"{sheet.source}: row {sheet.table.index[-1]} is a summary ({label!r}). Remove it.")
+    return sheet
+
+
+def require_rows(sheet: Sheet, remedy: str = "") -> None:
+    """Refuse a table that is only a header."""
+    if sheet.table.empty:
+        problem = "has no rows below its header" if sheet.headers else "is empty"
+        raise InputError(f"{sheet.source} {problem}. It needs a header, then a row per architecture.{remedy}")
+
+
+def _read_any(table: Table, max_rows: int) -> Sheet:
     if isinstance(table, pd.DataFrame):
         _check_size("The table", len(table), table.shape[1], max_rows)
         return _from_frame("The table", table)

@@ -6,7 +6,7 @@ import pandas as pd
 from perfhd.errors import InputError, listing, option
 from perfhd.space import Target, names
 from perfhd.space.forms.sheet import Sheet
-from perfhd.space.spec.layers import Doubt
+from perfhd.space.spec.doubts import Doubt, Topic
 
 _STATES = {
     "complete": "complete completed finished terminated succeeded success successful done ok converged",
@@ -19,7 +19,7 @@ _STATE_OF = {word: state for state, words in _STATES.items() for word in words.s
 
 def states(sheet: Sheet, taken: set[str]) -> np.ndarray:
     """Each row's state: complete, stopped, failed or running, or "" where no column says."""
-    for header in sheet.cells:
+    for header in sheet.table:
         if names.words(header)[-1:] in (["state"], ["status"]) and header not in taken:
             cells = sheet[header]
             words = [names.key(name or "").rpartition(".")[2] for name in cells.names]  # as in TrialState.PRUNED
@@ -31,13 +31,13 @@ def states(sheet: Sheet, taken: set[str]) -> np.ndarray:
                 )
             if not unknown:
                 return np.array([_STATE_OF.get(word, "") for word in words], dtype=object)[cells.codes]
-    return np.full(len(sheet.cells), "", dtype=object)
+    return np.full(len(sheet.table), "", dtype=object)
 
 
 def superseded(sheet: Sheet) -> np.ndarray:
     """The rows of a Ray Tune log that a later report of the same trial follows."""
-    if not {"trial_id", "training_iteration"} <= set(sheet.cells.columns):
-        return np.zeros(len(sheet.cells), dtype=bool)
+    if not {"trial_id", "training_iteration"} <= set(sheet.table.columns):
+        return np.zeros(len(sheet.table), dtype=bool)
     iterations = pd.Series(sheet.numbers("training_iteration"))
     return (iterations < iterations.groupby(sheet.names("trial_id")).transform("max")).to_numpy()
 
@@ -49,7 +49,7 @@ def results(sheet: Sheet, header: str, target: Target) -> np.ndarray:
     if (outside := np.isfinite(numbers) & ((numbers < low) | (numbers > high))).any():
         row = outside.argmax()
         raise InputError(
-            f"{sheet.source}: row {sheet.cells.index[row]} has {header} = {numbers[row]:g}, outside the bounds that "
+            f"{sheet.source}: row {sheet.table.index[row]} has {header} = {numbers[row]:g}, outside the bounds that "
             f"the space gives it ({low:g} to {high:g}). Mend the result or the bounds."
         )
     return np.where(np.isinf(numbers), -np.inf, target.sign * numbers)
@@ -65,9 +65,10 @@ def mixed_units(sheet: Sheet, header: str, target: Target) -> list[Doubt]:
     alike = (100 * small > 0.8 * large.min()) & (100 * small < 1.25 * large.max())
     if large.min() < 3 * small.max() or alike.mean() < 0.5:
         return []
-    rows = [sheet.cells.index[np.argmax(numbers == part[0])] for part in (small, large)]
+    rows = [sheet.table.index[np.argmax(numbers == part[0])] for part in (small, large)]
     return [
         Doubt(
+            Topic.UNITS,
             (header,),
             f"Does {header!r} mix fractions with percentages? "
             f"Row {rows[0]} has {small[0]:g}, and row {rows[1]} has {large[0]:g}.",

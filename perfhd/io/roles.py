@@ -12,8 +12,8 @@ from perfhd.io import meanings
 from perfhd.space import Target, names
 from perfhd.space.forms import nesting
 from perfhd.space.forms.sheet import Sheet
-from perfhd.space.spec.inference import hardly_repeat
-from perfhd.space.spec.layers import Doubt
+from perfhd.space.spec.choices import hardly_repeat
+from perfhd.space.spec.doubts import Doubt, Topic
 
 Names = str | Sequence[str]
 
@@ -63,13 +63,13 @@ def assign(sheet: Sheet, options: Options, genes: Collection[str]) -> Roles:
     given = {"a target": targets, "ignored": named["ignore"], "a feature": forced, "the task": named["task"]}
     _refuse_conflicts(sheet, given)
     _refuse_conflicts(sheet, {"minimised": named["minimize"], "maximised": named["maximize"]})
-    marked = meanings.marked_as_choices(sheet.cells.columns)
+    marked = meanings.marked_as_choices(sheet.table.columns)
     taken = {*named["ignore"], *named["task"], *forced, *marked, *genes}
     roles = Roles({}, task=next(iter(named["task"]), None), left_out=dict.fromkeys(named["ignore"], "ignored"))
     direct(roles, targets or plain_results(sheet, taken), named["minimize"], named["maximize"], sheet)
 
     by_field = defaultdict(list)
-    for header in sheet.cells.columns.drop([*roles.targets, *named["ignore"], *named["task"]]):
+    for header in sheet.table.columns.drop([*roles.targets, *named["ignore"], *named["task"]]):
         by_field[names.pattern(header)].append(header)
     reasons: dict[str, str] = {}
     for siblings in by_field.values():
@@ -78,8 +78,8 @@ def assign(sheet: Sheet, options: Options, genes: Collection[str]) -> Roles:
         else:
             reasons |= dict.fromkeys(siblings, _reason(sheet, siblings, marked, list(roles.targets)))
     roles.left_out |= {header: reason for header, reason in reasons.items() if reason}
-    roles.features = [h for h in sheet.cells if h in roles.forced or not reasons.get(h, "taken")]
-    symbolic = set(map(names.pattern, [*named["categorical"], *sheet.cells.select_dtypes("category")]))
+    roles.features = [h for h in sheet.table if h in roles.forced or not reasons.get(h, "taken")]
+    symbolic = set(map(names.pattern, [*named["categorical"], *sheet.table.select_dtypes("category")]))
     mixed = [header for header in marked if header in roles.features and sheet[header].word.any()]
     roles.categorical = [
         h for h in roles.features if names.pattern(h) in symbolic or (h in mixed and not sheet[h].switch)
@@ -96,7 +96,7 @@ def assign(sheet: Sheet, options: Options, genes: Collection[str]) -> Roles:
 
 def plain_results(sheet: Sheet, taken: Collection[str]) -> list[str]:
     """The columns whose names plainly say that higher is better, unless they are a few repeated settings."""
-    named = [h for h in sheet.cells if h not in taken and meanings.is_higher(h) and not meanings.is_record(h)]
+    named = [h for h in sheet.table if h not in taken and meanings.is_higher(h) and not meanings.is_record(h)]
     return [h for h in named if meanings.is_measure(h) or not _repeats(sheet, h)]
 
 
@@ -104,25 +104,29 @@ def direct(roles: Roles, targets: list[str], minimize: list[str], maximize: list
     """Set the targets, with a doubt for each whose direction nothing settles."""
     roles.targets = {target: Target(minimize=target in minimize) for target in targets}
     if not targets:
-        remedy = f"Name it with {option('maximize')} or {option('minimize')}, among {listing(sheet.cells.columns, 30)}."
+        remedy = f"Name it with {option('maximize')} or {option('minimize')}, among {listing(sheet.table.columns, 30)}."
         question = "Which column is the result? It has no column named like an accuracy."
         roles.doubts.append(
-            Doubt(("[targets]",), question, remedy, 'Add it below, as name = "maximize" or "minimize".')
+            Doubt(Topic.NO_TARGET, (), question, remedy, 'Add it below, as name = "maximize" or "minimize".')
         )
     for target in targets:
         if target not in minimize + maximize and not meanings.is_higher(target):
             remedy = f"Say {option('minimize', target)}, or {option('maximize', target)}."
             roles.doubts.append(
                 Doubt(
-                    (target,), f"Is lower or higher better for {target!r}?", remedy, 'Write "maximize" or "minimize".'
+                    Topic.DIRECTION,
+                    (target,),
+                    f"Is lower or higher better for {target!r}?",
+                    remedy,
+                    'Write "maximize" or "minimize".',
                 )
             )
 
 
 def _columns(sheet: Sheet, name: str) -> list[str]:
     """The column of that name, or the parts of one that holds lists, dictionaries or cells."""
-    parts = [h for h in sheet.cells if nesting.belongs(names.key(h), names.key(name)) or h.startswith(f"{name}:")]
-    return parts if parts and names.key(name) not in sheet.headers else [sheet.find(name)]
+    parts = [h for h in sheet.table if nesting.belongs(names.key(h), names.key(name)) or h.startswith(f"{name}:")]
+    return parts if parts and not sheet.spelt(name) else [sheet.find(name)]
 
 
 def _reason(sheet: Sheet, siblings: list[str], marked: list[str], targets: list[str]) -> str:
@@ -178,7 +182,7 @@ def _repeats(sheet: Sheet, header: str) -> bool:
 def _counts_rows(sheet: Sheet, header: str) -> bool:
     cells = sheet[header]
     numbers = np.sort(cells.readings["."][cells.codes])
-    return header == sheet.cells.columns[0] and bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+    return header == sheet.table.columns[0] and bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
 def _measured_features(sheet: Sheet, forced: list[str]) -> list[str]:
@@ -213,6 +217,7 @@ def _like_tasks(sheet: Sheet, header: str, roles: Roles) -> bool:
 
 def _chosen_or_measured(headers: list[str]) -> Doubt:
     return Doubt(
+        Topic.ROLE,
         tuple(headers),
         f"Were the numbers in {listing(headers)} chosen or measured? A result must not be a feature.",
         f"Say {option('ignore', *headers[:8])} for what was measured, or {option('feature')} for what you chose.",
@@ -222,6 +227,7 @@ def _chosen_or_measured(headers: list[str]) -> Doubt:
 
 def _packed_in_text(header: str) -> Doubt:
     return Doubt(
+        Topic.ROLE,
         (header,),
         f"Does {header!r} hold several choices in one text? It is named like a choice, but hardly repeats.",
         f"If so, write it as a list such as [64, 128]. If not, say {option('ignore', header)}.",
@@ -231,6 +237,7 @@ def _packed_in_text(header: str) -> Doubt:
 
 def _choice_or_task(header: str) -> Doubt:
     return Doubt(
+        Topic.ROLE,
         (header,),
         f"Is {header!r} a choice, or does it name different tasks, whose results cannot be compared?",
         f"If it is a choice, say {option('feature', header)}. If not, make it the task in a space file.",

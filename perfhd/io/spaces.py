@@ -11,10 +11,11 @@ import pandas as pd
 from perfhd.errors import InputError, hint, listing, option, within
 from perfhd.io import choices, meanings, outcomes, roles
 from perfhd.io.roles import Options, Roles
-from perfhd.space import Column, Space, Target, names
+from perfhd.space import Space, Target, names
 from perfhd.space.forms import nesting
 from perfhd.space.forms.packing import Packing
 from perfhd.space.forms.sheet import Sheet
+from perfhd.space.model import Blank, Column
 from perfhd.space.spec import inference
 
 
@@ -24,7 +25,7 @@ class Reading(NamedTuple):
     sheet: Sheet
     space: Space
     roles: Roles
-    X: pd.DataFrame
+    X: Sheet
     remarks: list[str]
     rows: np.ndarray  # which of the rows that were read count
 
@@ -32,31 +33,36 @@ class Reading(NamedTuple):
 def inferred(sheet: Sheet, said: Options) -> Reading:
     """The space that a table shows, with what the options say of its columns."""
     ignored = [header for name in said.names("ignore") if (header := sheet.get(name))]
-    if "params" in sheet.cells and any(header.startswith("param_") for header in sheet.cells):
+    if "params" in sheet.table and any(header.startswith("param_") for header in sheet.table):
         ignored.append("params")  # scikit-learn's copy of the other columns
-    written = sheet.cells.assign(**{header: sheet.cells[header].astype(str).radd("ignored ") for header in ignored})
+    written = sheet.table.assign(**{header: sheet.table[header].astype(str).radd("ignored ") for header in ignored})
     with within(sheet.source):
         packing, plain = Packing.discover(written)
     genes = {name: gene for cell in packing.cells for name, gene in cell.genes.items()}
     sheet, rows, remarks = _without_idle_rows(
-        sheet.with_cells(plain.assign(**{h: sheet.cells[h] for h in ignored})), genes
+        sheet.with_table(plain.assign(**{h: sheet.table[h] for h in ignored})), genes
     )
     found = roles.assign(sheet, said, genes)
-    operations = {name for name, gene in genes.items() if gene.part == "op"}
-    X, named = choices.as_shown(sheet, found, operations, lost_rows=not rows.all())
-    if not (vits := choices.decode_strings(sheet)).empty and (X.nunique() <= 1).all():
-        X, found.known = vits, []
-        found.left_out.pop(sheet.headers["arch"], None)
-    if X.columns.difference(found.known).empty:
+    X = sheet.with_columns(found.features)
+    for header in found.features:
+        choices.refuse_dates(sheet, header)
+        if not sheet[header].numeric and header not in genes:
+            choices.refuse_labels(sheet, header, pd.Series(sheet.names(header)), not names.position(header))
+    if not (vits := choices.decode_strings(sheet)).empty and (X.table.nunique() <= 1).all():
+        X, found.known = sheet.with_table(vits), []
+        found.left_out.pop(sheet.spelt("arch"), None)
+    if X.table.columns.difference(found.known).empty:
         asked = "".join(f" {doubt.question} {doubt.remedy}" for doubt in found.doubts)
         raise InputError(
-            f"{sheet.source} has no column of choices, only {listing(sheet.cells.columns)}. Give each choice a column "
+            f"{sheet.source} has no column of choices, only {listing(sheet.table.columns)}. Give each choice a column "
             f"of its own (depth, op_1, op_2), or name one with {option('feature')}.{asked}"
         )
     with within(sheet.source):
-        space, doubts = inference.infer(X, packing.keeping(X.columns), found.forced, found.known, named)
+        hints = inference.Hints(found.categorical, found.known, found.forced, lost_rows=not rows.all())
+        specification, doubts = inference.infer(X, packing.keeping(X.headers), hints)
+        space = replace(Space.specified(specification), unused=tuple(h for h in sheet.headers if h not in X.headers))
     found.doubts += doubts
-    space = _with_none(space, X, sheet, found)
+    space = _with_none(space, X.table, sheet, found)
     others = roles.plain_results(sheet, {*found.features, *ignored, *found.targets})
     space = replace(
         space, task=found.task, targets=dict.fromkeys([h for h in others if not sheet[h].word.any()], Target())
@@ -70,28 +76,27 @@ def declared(sheet: Sheet, said: Options, space: Space) -> Reading:
     for name in said.names("feature", "categorical", "known", "task", "ignore"):
         if (names.key(name) in chosen) == (name in said.names("ignore")):
             raise InputError(f"The space settles the choices, so {name!r} cannot be changed here. Edit the space.")
-    if not sheet.cells.empty:
+    if not sheet.table.empty:
         sheet = _with_results_spread(sheet, space)
     sheet, rows, remarks = _without_idle_rows(sheet, {*space.names, *space.headers})
     found = _targets(sheet, said, space)
     if clash := [name for name in found.targets if names.key(name) in chosen]:
         raise InputError(f"{clash[0]!r} is a choice of the space, so it cannot be a target.")
-    if sheet.cells.empty:
-        return Reading(sheet, space, found, space.plain_frame(np.empty((0, len(space.columns)))), remarks, rows)
+    if sheet.table.empty:
+        return Reading(
+            sheet, space, found, sheet.with_table(space.plain_frame(np.empty((0, len(space.columns))))), remarks, rows
+        )
     for name in found.targets:
         sheet.find(name)
-    X = choices.as_in_space(sheet, space)
-    used = {
-        sheet.get(name)
-        for name in [*space.headers, *space.packing.partners, *space.targets, *found.targets, space.task or ""]
-    }
-    if others := [h for h in sheet.cells if h not in used and not meanings.is_ours(h, found.targets)]:
+    X = choices.for_space(sheet, space)
+    used = {sheet.get(name) for name in [*space.headers, *space.targets, *found.targets, space.task or ""]}
+    if others := [h for h in sheet.table if h not in used and not meanings.is_ours(h, found.targets)]:
         remarks.append(f"Left out (not in the space): {listing(others, 12)}.")
     with within(sheet.source):
         space = space.including(X)
         values = space.values(X)
     if (outside := ~space.valid(values)).any():
-        first = sheet.cells.index[outside.argmax()]
+        first = sheet.table.index[outside.argmax()]
         remarks.append(
             f"Outside the space, and so learnt from but never offered: {outside.sum():,} row(s), from {first}."
         )
@@ -117,7 +122,7 @@ def choose_tasks(source: str, tasks: Mapping[Hashable, Target], said: Options) -
 def _with_none(space: Space, X: pd.DataFrame, sheet: Sheet, found: Roles) -> Space:
     """Optuna and scikit-learn record every choice, so a finished trial's unexplained blank was the choice None."""
     exported = [
-        header for header in meanings.marked_as_choices(sheet.cells) if header.startswith(("params_", "param_"))
+        header for header in meanings.marked_as_choices(sheet.table) if header.startswith(("params_", "param_"))
     ]
     if not exported:
         return space
@@ -126,11 +131,13 @@ def _with_none(space: Space, X: pd.DataFrame, sheet: Sheet, found: Roles) -> Spa
     def chose_none(column: Column) -> bool:
         if column.name not in exported or column.blank != "gap" or (column.range and column.name.startswith("params_")):
             return False
-        blank = X[column.name].isna().to_numpy()[finished].ravel()
+        blank = sheet.blanks(column.name)[finished].ravel()
         added_later = column.name.startswith("params_") and blank.sum() > 2 and blank[: blank.sum()].all()
         return bool(blank.any() and not added_later)
 
-    return replace(space, columns=tuple(replace(it, blank="none") if chose_none(it) else it for it in space.columns))
+    return replace(
+        space, columns=tuple(replace(it, blank=Blank.NONE) if chose_none(it) else it for it in space.columns)
+    )
 
 
 def _targets(sheet: Sheet, said: Options, space: Space) -> Roles:
@@ -141,7 +148,7 @@ def _targets(sheet: Sheet, said: Options, space: Space) -> Roles:
     choose_tasks("the space", space.targets, Options((), *repeated))
 
     def column(name: str) -> str:
-        return declared.get(names.key(name)) or (name if sheet.cells.columns.empty else sheet.find(name))
+        return declared.get(names.key(name)) or (name if sheet.table.columns.empty else sheet.find(name))
 
     wanted = list(map(column, said.names("target", "minimize", "maximize")))
     wanted = wanted or list(space.targets) or roles.plain_results(sheet, space.names)
@@ -153,35 +160,31 @@ def _targets(sheet: Sheet, said: Options, space: Space) -> Roles:
 
 def _with_results_spread(sheet: Sheet, space: Space) -> Sheet:
     """Results may be keys of a dictionary too, as in W&B's `summary`. The space unpacks its own columns."""
-    own = [
-        found
-        for header in [*space.packing.headers, *space.packing.partners]
-        if (found := sheet.headers.get(names.key(header)))
-    ]
+    own = [found for header in [*space.packing.headers] if (found := sheet.spelt(header))]
     others = [
         h
-        for h in sheet.cells
-        if h not in own and any(str(c).lstrip().startswith("{") for c in nesting.sample(sheet.cells[h], 1))
+        for h in sheet.table
+        if h not in own and any(str(c).lstrip().startswith("{") for c in nesting.sample(sheet.table[h], 1))
     ]
     shared = [header for header in own if any(nesting.belongs(str(task), header) for task in space.targets)]
     if not others + shared:
         return sheet
     with within(sheet.source):
-        spread = Packing.discover(sheet.cells[others + shared])[1]
-    return sheet.with_cells(pd.concat([sheet.cells.drop(columns=others), spread], axis=1))
+        spread = Packing.discover(sheet.table[others + shared])[1]
+    return sheet.with_table(pd.concat([sheet.table.drop(columns=others), spread], axis=1))
 
 
 def _without_idle_rows(sheet: Sheet, chosen: Collection[str]) -> tuple[Sheet, np.ndarray, list[str]]:
     """Leave out earlier reports of a trial, and runs that recorded nothing but their name and state."""
-    informative = [h for h in sheet.cells if h in chosen or not meanings.is_record(h)]
-    informative = meanings.marked_as_choices(sheet.cells) or informative
-    blank = sheet.cells[informative].map(nesting.is_blank).to_numpy(dtype=bool)
-    empty = blank.all(axis=1) & (len(informative) < len(sheet.cells.columns))
+    informative = [h for h in sheet.table if h in chosen or not meanings.is_record(h)]
+    informative = meanings.marked_as_choices(sheet.table) or informative
+    blank = sheet.table[informative].map(nesting.is_blank).to_numpy(dtype=bool)
+    empty = blank.all(axis=1) & (len(informative) < len(sheet.table.columns))
     earlier = outcomes.superseded(sheet)
     counts = {"recorded no choices": empty.sum(), "are earlier reports of a trial": earlier.sum()}
     remarks = [f"Passed over: {count:,} row(s) that {what}." for what, count in counts.items() if count]
     rows = ~(empty | earlier)
-    return sheet.with_rows(rows), rows, remarks
+    return sheet.with_table(sheet.table[rows]), rows, remarks
 
 
 def _describe_reading(sheet: Sheet, found: Roles) -> Iterator[str]:

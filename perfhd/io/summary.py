@@ -10,7 +10,6 @@ import pandas as pd
 from perfhd.core.runs import Runs
 from perfhd.errors import listing
 from perfhd.space import Space, Target
-from perfhd.space.spec import describing
 
 LONGEST_LINE = 600
 
@@ -23,7 +22,7 @@ def summarise(source: str, space: Space, runs: Runs, targets: list[Hashable], re
     lines = [f"{source}: {n_rows:,} rows{repeats}.", f"Targets: {', '.join(described)}."]
     if related := runs.y.columns.drop(targets).tolist():
         lines.append(f"Related results, learnt alongside: {listing(related)}.")
-    lines.append(f"Features: {describing.in_words(space)}.")
+    lines.append(f"Features: {in_words(space)}.")
     if known := [column.name for column in space.columns if column.known]:
         lines.append(f"Known beforehand, and never searched over: {listing(known)}.")
     if space.rules:
@@ -45,3 +44,29 @@ def _describe_states(runs: Runs) -> list[str]:
     words = {"stopped": "pruned or stopped", "failed": "failed", "running": "still running"}
     unfinished = ", ".join(f"{counts[state]:,} {word}" for state, word in words.items() if counts[state])
     return [f"Runs with no final result: {unfinished}."] if unfinished else []
+
+
+def in_words(space: Space) -> str:
+    """Each field and cell, in a few words."""
+    parts = []
+    for cell in space.genes:
+        where = cell.name if cell in space.packing.cells else f"{cell.headers[0]} to {cell.headers[-1]}"
+        parts.append(f"{where} (a cell of {cell.n_nodes} nodes and {len(space.operations(cell))} operations)")
+    for name, members in space.fields.items():
+        first, last = space.columns[members[0]], space.columns[members[-1]]
+        if members[0] in space.ordinary and not first.known:
+            where = first.name if first is last else f"{first.name} to {last.name}"
+            depth = first.depth if first.depth == last.depth else "each stage's depth"
+            layers = f", up to {depth}" if first.depth else ""
+            parts.append(f"{where} ({_extent(first, space.choices[name])}{layers})")
+    return ", ".join(parts)
+
+
+def _extent(column, choices) -> str:
+    if column.range:
+        extent = f"{choices[0]:.4g} to {choices[-1]:.4g}{' on a log scale' * column.range.log}"
+    else:
+        kind = "number" if column.kind in ("int", "float") else "name"
+        extent = f"{len(choices)} {kind}{'s' * (len(choices) != 1)}"
+        extent = extent if column.blank != "none" else f"{extent} or None" if choices else "None"
+    return extent

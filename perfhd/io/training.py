@@ -11,13 +11,13 @@ from perfhd.core.runs import Runs
 from perfhd.errors import InputError, hint, listing, option, within
 from perfhd.io import challenge, meanings, outcomes, spaces
 from perfhd.io.candidates import check_depths
-from perfhd.io.formats import Table, read_sheet, suffix
+from perfhd.io.formats import Table, read_sheet, require_rows, suffix
 from perfhd.io.roles import Names, Options
 from perfhd.io.summary import summarise
 from perfhd.space import Space, SpaceSource, Target, names
 from perfhd.space.forms.sheet import Sheet
 from perfhd.space.spec import describing
-from perfhd.space.spec.layers import Doubt
+from perfhd.space.spec.doubts import Doubt
 
 LEAST_RELATED = 3  # results that another task must have beyond the target's, to be worth learning beside it
 
@@ -63,29 +63,29 @@ class Training:
         """With more runs, read as these were. One takes the place of the same architecture's row that had no result."""
         space, tasks = replace(self.space, targets=self.results), [str(task) for task in self.targets]
         new = read_sheet(table, MAX_TRAINING_ROWS)
-        if new.cells.empty:
+        if new.table.empty:
             return self
         new = self._completed(new)
         present = {name: target for name, target in self.results.items() if new.get(name)}
         added = _from_sheet(new, Options(), replace(space, targets=present or self.results))
         waiting = self.runs.y.isna().all(axis=1).to_numpy() & np.isin(self.runs.states, ("running", ""))
         told = self.space.keys(self.space.values(added.space.plain_frame(added.runs.values)))
-        kept = self.written.cells[~(waiting & np.isin(self.space.keys(self.runs.values), told))]
+        kept = self.written.table[~(waiting & np.isin(self.space.keys(self.runs.values), told))]
         # The two tables may spell a header differently.
-        cells = added.written.cells.rename(columns=lambda header: self.written.get(header) or header)
+        cells = added.written.table.rename(columns=lambda header: self.written.get(header) or header)
         cells = cells.drop(
             columns=[header for header in cells if meanings.is_ours(header, tasks) and header not in kept]
         )
         joined = pd.concat([part.astype(object) for part in (kept, cells)], ignore_index=True)
         if len(joined) > MAX_TRAINING_ROWS:
             raise InputError(f"That would make {len(joined):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
-        return _from_sheet(self.written.with_cells(joined.set_axis(joined.index + 2)), Options(tasks), space)
+        return _from_sheet(self.written.with_table(joined.set_axis(joined.index + 2)), Options(tasks), space)
 
     def _completed(self, batch: Sheet) -> Sheet:
         """A batch from `suggest` has no known columns, no column for the task, and at first no results."""
-        space, cells, tasks = self.space, batch.cells, [str(task) for task in self.targets]
+        space, cells, tasks = self.space, batch.table, [str(task) for task in self.targets]
         cells = cells.assign(**{it.name: np.nan for it in space.columns if it.known and not batch.get(it.name)})
-        others = [header for header in batch.cells if not (self.written.get(header) or meanings.is_ours(header, tasks))]
+        others = [header for header in batch.table if not (self.written.get(header) or meanings.is_ours(header, tasks))]
         others = [header for header in others if header not in space.headers]
         if len(tasks) == 1 and not any(map(batch.get, [*tasks, *self.results])):
             if others:
@@ -97,7 +97,7 @@ class Training:
         if space.task and len(tasks) == 1 and tasks[0] in cells:
             result = _origin(tasks[0], self.results)
             cells = cells.rename(columns={tasks[0]: result}).assign(**{space.task: tasks[0].removeprefix(f"{result}_")})
-        return batch.with_cells(cells)
+        return batch.with_table(cells)
 
 
 def read_training(table: Table, target: Names = (), *, space: SpaceSource | None = None, **options: Names) -> Training:
@@ -129,30 +129,31 @@ def read_runs(sheet: Sheet, space: Space, results: Mapping[str, Target], X: pd.D
         header = sheet.get(name)
         final = outcomes.results(sheet, header, target) if header else np.full(len(values), np.nan)
         y[name] = np.where(np.isin(states, ("stopped", "failed", "running")), np.nan, final)
-    if space.task is None or sheet.cells.empty:
-        return Runs(values, pd.DataFrame(y, index=sheet.cells.index), states)
-    tasks = pd.Series(sheet.names(sheet.find(space.task)), sheet.cells.index)
+    if space.task is None or sheet.table.empty:
+        return Runs(values, pd.DataFrame(y, index=sheet.table.index), states)
+    tasks = pd.Series(sheet.names(sheet.find(space.task)), sheet.table.index)
     if tasks.hasnans:
         raise InputError(
             f"{sheet.source}: row {tasks.isna().idxmax()} has no {space.task!r}. Say which task it is for."
         )
     y = {f"{name}_{task}": np.where(tasks == task, y[name], np.nan) for name in y for task in tasks.unique()}
-    return Runs(values, pd.DataFrame(y, index=sheet.cells.index), states, tasks.to_numpy())
+    return Runs(values, pd.DataFrame(y, index=sheet.table.index), states, tasks.to_numpy())
 
 
 def _read(table: Table, said: Options, space: Space | None) -> Training:
     if suffix(table) == ".json":
         return _from_challenge(table, said, space)
     sheet = read_sheet(table, MAX_TRAINING_ROWS)
-    if space is None and sheet.cells.empty:
-        sheet.require_rows(f" To start a search from nothing, declare its choices with {option('space')}.")
-    return _from_sheet(sheet, said, space)
+    if space is None and sheet.table.empty:
+        require_rows(sheet, f" To start a search from nothing, declare its choices with {option('space')}.")
+    with within(sheet.source):
+        return _from_sheet(sheet, said, space)
 
 
 def _from_sheet(sheet: Sheet, said: Options, space: Space | None) -> Training:
     said, wanted_tasks = _split_task_names(sheet, said, space)
     reading = spaces.inferred(sheet, said) if space is None else spaces.declared(sheet, said, space)
-    written = sheet.with_rows(reading.rows)
+    written = sheet.with_table(sheet.table[reading.rows])
     sheet, space, found, X, remarks, _ = reading
     others = {name: it for name, it in space.targets.items() if name not in found.targets and sheet.get(name)}
     results = found.targets | others
@@ -196,7 +197,7 @@ def _split_task_names(sheet: Sheet, said: Options, space: Space | None) -> tuple
     """With a task column, the target `accuracy_cifar10` is the column `accuracy` on the rows of one task."""
     if not (said.task or (space and space.task)):
         return said, []
-    columns = [*map(str, space.targets if space else ()), *sheet.cells.columns]
+    columns = [*map(str, space.targets if space else ()), *sheet.table.columns]
 
     def column(name: str) -> str:
         return name if sheet.get(name) else _origin(name, columns)

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from perfhd.errors import InputError, listing
-from perfhd.space import Encoded, Space, names
-from perfhd.space.forms.cells import CUTS
+from perfhd.space import Encoded, Space
 from perfhd.space.model import features
+from perfhd.space.model.cells import is_cut
 from perfhd.space.spec.rules import Rule
 
 MOST_LISTED = 200_000  # a space of up to so many is searched exhaustively
@@ -24,9 +24,17 @@ class Domain:
 
     def __init__(self, space: Space, most_listed: int = MOST_LISTED) -> None:
         self.space, self.most_listed = space, most_listed
-        self.order = [j for j in space.filling_order if not space.columns[j].known]
+        self.order = sorted(
+            (j for j in space.filling_order if not space.columns[j].known),
+            key=lambda j: any(
+                rule.defines == j
+                and not space.columns[j].gates
+                and all(space.names[j] not in it.gates for it in space.columns)
+                for rule in space.parsed_rules
+            ),
+        )
         self.options = {j: self._options(j) for j in self.order}
-        self.definitions = {space.index[rule.defines]: rule for rule in space.parsed_rules if rule.defines}
+        self.definitions = {rule.defines: rule for rule in space.parsed_rules if rule.defines is not None}
 
     @cached_property
     def listed(self) -> Encoded | None:
@@ -44,7 +52,7 @@ class Domain:
                 values = self._branch(values, j, options)
             filled.add(name)
             for rule in self.space.parsed_rules:
-                if name in rule.names and filled.issuperset(rule.names):
+                if j in rule.columns and filled.issuperset(self.space.names[i] for i in rule.columns):
                     values = values[self._keeps(rule, values)]
         values = self._without_idle(values[self.space.lawful(values)])
         values = values[np.sort(np.unique(self.space.keys(values), return_index=True)[1])]
@@ -88,7 +96,7 @@ class Domain:
             values[rows] = part
             broken = np.zeros(part.shape, dtype=bool)
             for rule in self.space.parsed_rules:
-                columns = np.array([self.space.index[name] for name in rule.names], dtype=int)
+                columns = np.array(rule.columns, dtype=int)
                 broken[np.ix_(~self._keeps(rule, part), columns)] = True
             values[rows] = np.where(broken, REDRAW, part)
             if not len(rows := rows[broken.any(axis=1)]):
@@ -116,8 +124,8 @@ class Domain:
         if span:
             if not span.step or span.high - span.low > MOST_STEPS * span.step:
                 return None
-            options = np.unique(span._replace(log=False).at(np.linspace(0, 1, 2 * MOST_STEPS + 1)))
-        return np.append(options, np.nan) if self.space.may_omit(j) else options
+            options = np.unique(span.listed())
+        return np.append(options, np.nan) if self.space.columns[j].may_omit else options
 
     def _copies(self, values: np.ndarray, j: int, options: np.ndarray) -> np.ndarray:
         return np.where(self.space.exists(j, values), len(options), 1)
@@ -148,27 +156,27 @@ class Domain:
         if span is None or (options is not None and not span.log):
             assert options is not None
             return rng.choice(options, n)
-        return np.where(self.space.may_omit(j) & (rng.random(n) < 0.2), np.nan, span.at(rng.random(n)))
+        return np.where(self.space.columns[j].may_omit & (rng.random(n) < 0.2), np.nan, span.at(rng.random(n)))
 
     def _is_defined(self, j: int, filled: set[str]) -> bool:
         """Whether a rule such as `ffn == 4 * width` gives column j from columns that are always there."""
         if j not in self.definitions or not self.space.columns[j].numeric:
             return False
-        others = [self.space.columns[self.space.index[name]] for name in self.definitions[j].names[1:]]
+        others = [self.space.columns[i] for i in self.definitions[j].columns if i != j]
         return all(it.name in filled and it.numeric and not (it.depth or it.can_be_blank) for it in others)
 
     def _defined(self, j: int, values: np.ndarray) -> np.ndarray:
         rule = self.definitions[j]
-        return np.broadcast_to(rule.definition(self.space.operands(rule, values)), len(values)).round(12)
+        return rule.definition(values)
 
     def _keeps(self, rule: Rule, values: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(rule(self.space.operands(rule, values)), len(values))
+        return rule.kept(values)
 
     def _without_idle(self, values: np.ndarray) -> np.ndarray:
         """Cut the operations that lead nowhere, where the space has a way to say so."""
         tidy = values.copy()
         for cell, genes in self.space.genes.items():
-            cuts = [i for i, operation in enumerate(self.space.operations(cell)) if names.key(operation) in CUTS]
+            cuts = [i for i, operation in enumerate(self.space.operations(cell)) if is_cut(operation)]
             cut = np.array([cuts[0] if cuts else np.nan])
             idle = cell.idle(self.space.cut_genes(cell, values)) & [self.space.allows(j, cut)[0] for j in genes]
             tidy[:, genes] = np.where(idle, cut, values[:, genes])

@@ -1,19 +1,11 @@
-"""What can be chosen, which architectures are valid, and when two are the same."""
+"""What can be chosen, which architectures are valid, and when two are the same.
 
-from perfhd.space.forms.tables import Architectures, Encoded, as_frame
-from perfhd.space.model import features
-from perfhd.space.model.columns import UNSEEN, Column, Range, Target
+`model` is all that a ranker needs, `forms` reads and writes people's notations, and `spec` declares, infers and
+describes a space.
+"""
+
+from perfhd.space.forms.tables import as_frame
+from perfhd.space.model import Architectures, Encoded, Target, features
 from perfhd.space.space import Space, SpaceSource
 
-__all__ = [
-    "UNSEEN",
-    "Architectures",
-    "Column",
-    "Encoded",
-    "Range",
-    "Space",
-    "SpaceSource",
-    "Target",
-    "as_frame",
-    "features",
-]
+__all__ = ["Architectures", "Encoded", "Space", "SpaceSource", "Target", "as_frame", "features"]

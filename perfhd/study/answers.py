@@ -59,7 +59,7 @@ def beyond_training(model: "Ranker", X: Encoded) -> dict[str, np.ndarray]:
 def refuse_clashes(sheet: Sheet, targets: Sequence[Hashable], added: Sequence[str]) -> None:
     """Refuse candidates that already have a column that the answer would add."""
     wanted = [key(f"{task}_{what}") for task in targets for what in added]
-    if clashes := [sheet.headers[name] for name in wanted if name in sheet.headers]:
+    if clashes := list(filter(None, map(sheet.spelt, wanted))):
         raise InputError(
             f"{sheet.source} already has {listing(clashes)}, which the answer would overwrite. "
             "Rename or remove those columns."

@@ -93,7 +93,7 @@ class Budget:
             if costs.shape != (len(X.values),):
                 raise InputError(f"The cost function {name!r} gets a table, and must return one number for each row.")
             return costs
-        if sheet is not None and key(name) in sheet.headers:
+        if sheet is not None and sheet.spelt(name):
             costs = sheet.numbers(sheet.find(name))
             if blanks := np.isnan(costs).sum():
                 message = f"{sheet.source}: {blanks:,} rows have no {name!r}, and are passed over."

@@ -1,22 +1,42 @@
-"""Cells as graphs: the forms that people store, the one type that they become, and its description by numbers."""
+"""What the notations for cells share: reading each different one once, and saying which row is wrong."""
 
-from perfhd.space.forms.edges import EdgeColumns, EdgeString
-from perfhd.space.forms.genotype import Genotype, GenotypeCell
-from perfhd.space.forms.matrix import MatrixCell
-from perfhd.space.model.cells import CUTS, MAX_OPERATIONS, Cell
-from perfhd.space.model.graphs import Graphs
+from collections.abc import Callable
+from typing import TypeVar
 
-FORMS: dict[str, type[Cell]] = {form.form: form for form in (EdgeColumns, EdgeString, MatrixCell, GenotypeCell)}
+import numpy as np
+import pandas as pd
 
-__all__ = [
-    "CUTS",
-    "FORMS",
-    "MAX_OPERATIONS",
-    "Cell",
-    "EdgeColumns",
-    "EdgeString",
-    "Genotype",
-    "GenotypeCell",
-    "Graphs",
-    "MatrixCell",
-]
+from perfhd.errors import InputError
+
+T = TypeVar("T")
+
+Columns = dict[str, np.ndarray]
+
+
+def each_distinct(column: pd.Series, read: Callable[[str], T]) -> tuple[np.ndarray, list[T]]:
+    """Read each different cell once, as text. Returns each row's index into the readings, and the readings."""
+    codes, texts = pd.factorize(np.fromiter(map(str, column), dtype=object, count=len(column)))
+    readings = []
+    for code, text in enumerate(texts):
+        try:
+            readings.append(read(text))
+        except ValueError as problem:
+            raise mistake(column, int((codes == code).argmax()), str(problem)) from None
+    return codes, readings
+
+
+def mistake(column: pd.Series, row: int, problem: str) -> InputError:
+    """What to raise for one row of a column of cells."""
+    return InputError(f"column {column.name!r}, row {column.index[row]}: {problem}. It has {column.iloc[row]!r:.100}.")
+
+
+def check_size(what: str, size: int, most: int) -> None:
+    """Refuse a cell that is past a limit."""
+    if size > most:
+        raise ValueError(f"the cell has {size} {what}, and the limit is {most}")
+
+
+def check_room(n_nodes: int, most: int) -> None:
+    """Refuse a cell that is larger than its space."""
+    if n_nodes > most:
+        raise ValueError(f"the cell has {n_nodes} nodes, and those of the space have at most {most}; declare more")

@@ -1,34 +1,35 @@
 """Cells whose operations sit on the nodes: an adjacency matrix and a list of operations, as in NAS-Bench-101."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from perfhd.space import names
 from perfhd.space.forms import nesting
-from perfhd.space.model.cells import CUTS, MAX_NODES, Cell, Gene, check_room, check_size, mistake
-from perfhd.space.model.graphs import ABSENT, INPUT, OUTPUT, Graphs, on_a_path
+from perfhd.space.forms.cells import Columns, check_room, check_size, mistake
+from perfhd.space.model import Choice
+from perfhd.space.model.cells import MAX_NODES, Gene, NodeCell, Part, is_cut
+from perfhd.space.model.graphs import ABSENT, on_a_path
 
 _MATRIX_WORDS = {"matrix", "adjacency", "adj"}
 _OPERATION_WORDS = {"ops", "operations"}
 
 
 @dataclass(frozen=True)
-class MatrixCell(Cell):
+class MatrixCell(NodeCell):
     """`headers` name the matrix and the operations. `ends` are any names for the input and output in that list."""
 
-    form = "matrix"
-    max_edges: int | None = None
-    ends: tuple[Any, ...] = ("input", "output")
+    ends: tuple[Choice | None, ...] = ("input", "output")
+    form: Literal["matrix"] = "matrix"
 
     @classmethod
     def among(cls, columns: nesting.Flat) -> Iterator[Self]:
         """The cells that pairs of these parsed columns make up."""
-        firsts = {name: found[0] for name, cells in columns.items() if (found := nesting.sample(cells, 1))}
+        firsts = {name: found[0] for name, column in columns.items() if (found := nesting.sample(column, 1))}
         lists = {name: first for name, first in firsts.items() if isinstance(first, list | tuple) and first}
         matrices = [name for name, first in lists.items() if nesting.is_container(nesting.parse(first[0]))]
         partners = [name for name in lists if name not in matrices]
@@ -36,91 +37,65 @@ class MatrixCell(Cell):
             for ops in partners:
                 if matrix.rpartition(".")[0] == ops.rpartition(".")[0] and _pair(matrix, ops, lists):
                     partners.remove(ops)
-                    yield cls._of(columns[matrix], columns[ops])
+                    filled = ~columns[matrix].map(nesting.is_blank).to_numpy(dtype=bool)
+                    yield cls._of(columns[matrix][filled], columns[ops][filled])
                     break
 
     @classmethod
-    def _of(cls, matrices: pd.Series, ops: pd.Series) -> Self:
-        n_nodes = max(links.shape[1] for _, links, _ in _by_size(matrices, ops, MAX_NODES))
-        first = list(ops.iloc[0])
-        ends = (first[0], first[-1]) if len(first) == len(matrices.iloc[0]) else ()
-        named = sorted((op for op in first if names.key(op) in ("input", "output")), key=names.key)
-        cell = cls((str(matrices.name), str(ops.name)), n_nodes, None, tuple(named) if len(named) == 2 else ends)
-        n_edges = pd.DataFrame(cell.read({cell.headers[0]: matrices, cell.headers[1]: ops})).iloc[:, cell._links]
-        return cls(cell.headers, n_nodes, int(n_edges.sum(axis=1).max()), cell.ends)
-
-    @property
-    def longest_path(self) -> int:
-        return self.n_nodes - 2
+    def _of(cls, matrices: pd.Series, lists: pd.Series) -> Self:
+        """Large enough for every row."""
+        n_nodes = max(links.shape[1] for _, links, _ in _by_size(matrices, lists, MAX_NODES))
+        cell = cls((str(matrices.name), str(lists.name)), n_nodes, ends=_ends(lists.iloc[0], len(matrices.iloc[0])))
+        genes = cell._numbered(pd.DataFrame(cell.read(matrices, lists)))
+        return replace(cell, max_edges=int(cell.count_edges(genes).max()))
 
     @cached_property
     def genes(self) -> dict[str, Gene]:
-        ops = {f"{self.name}:op{node}": Gene("op") for node in range(1, self.n_nodes - 1)}
-        return ops | {f"{self.name}:{i}to{j}": Gene("link") for i, j in zip(*self._pairs, strict=True)}
+        ops = {f"{self.name}:op{node}": Gene(Part.OPERATION) for node in range(1, self.n_nodes - 1)}
+        return ops | {f"{self.name}:{i}to{j}": Gene(Part.LINK) for i, j in zip(*self.pairs, strict=True)}
 
-    def read(self, columns: Mapping[str, pd.Series]) -> dict[str, Any]:
-        matrices, lists = (columns[header] for header in self.headers)
+    def read(self, matrices: pd.Series, lists: pd.Series) -> Columns:
+        """A column per gene."""
         ops = np.full((len(matrices), self.n_nodes - 2), None, dtype=object)
-        feeds = np.zeros((len(matrices), self.n_nodes, self.n_nodes), dtype=bool)
+        feeds = np.zeros((len(matrices), self.n_nodes, self.n_nodes), dtype=np.int8)
         for rows, links, inner in _by_size(matrices, lists, self.n_nodes):
             places = np.append(np.arange(links.shape[1] - 1), self.n_nodes - 1)  # the output stays last
             feeds[np.ix_(rows, places, places)] = links
             ops[rows, : inner.shape[1]] = inner
-        return dict(zip(self.genes, [*ops.T, *feeds[:, self._pairs[0], self._pairs[1]].T], strict=True))
+        return dict(zip(self.genes, [*ops.T, *feeds[:, self.pairs[0], self.pairs[1]].T], strict=True))
 
-    def write(self, genes: pd.DataFrame) -> dict[str, list[Any]]:
-        """Without dangling nodes, which NAS-Bench-101 would prune."""
+    def write(self, genes: pd.DataFrame) -> Columns:
+        """The inverse of `read`, without dangling nodes, which NAS-Bench-101 would prune."""
         ops = genes.iloc[:, : self.n_nodes - 2].to_numpy(dtype=object)
-        cut = np.vectorize(lambda op: nesting.is_blank(op) or names.key(op) in CUTS, otypes=[bool])(ops)
-        nodes, feeds = self._wiring(np.hstack([-cut.astype(int), genes.iloc[:, self._links].to_numpy(dtype=int)]))
+        nodes, feeds = self.wiring(self._numbered(genes))
         kept = on_a_path(nodes, feeds)
         kept[:, [0, -1]] = True
-        matrices = [links[np.ix_(keep, keep)].astype(int).tolist() for links, keep in zip(feeds, kept, strict=True)]
-        lists = [[*self.ends[:1], *row[keep[1:-1]], *self.ends[1:]] for row, keep in zip(ops, kept, strict=True)]
-        return dict(zip(self.headers, (matrices, lists), strict=True))
+        matrices = (links[np.ix_(keep, keep)].astype(int).tolist() for links, keep in zip(feeds, kept, strict=True))
+        lists = ([*self.ends[:1], *row[keep[1:-1]], *self.ends[1:]] for row, keep in zip(ops, kept, strict=True))
+        return {self.headers[0]: nesting.objects(matrices), self.headers[1]: nesting.objects(lists)}
 
-    def graphs(self, genes: np.ndarray) -> list[Graphs]:
-        return [Graphs.canonical(*self._wiring(genes))]
-
-    def valid(self, genes: np.ndarray) -> np.ndarray:
-        nodes, feeds = self._wiring(genes)
-        alive = on_a_path(nodes, feeds)
-        n_edges = (feeds & alive[:, :, None] & alive[:, None, :]).sum(axis=(1, 2))
-        return alive[:, -1] & (n_edges <= (self.max_edges or np.inf))
-
-    def repair(self, genes: np.ndarray, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Drop links at random, down to the limit."""
-        links = genes[:, self._links] == 1
-        priority = np.where(links, rng.random(links.shape) + ~free[self._links], -1)
-        beyond = (-priority).argsort(axis=1).argsort(axis=1) >= (self.max_edges or np.inf)
-        genes[:, self._links] = links & ~(beyond & free[self._links])
-        return genes
-
-    @property
-    def _pairs(self) -> tuple[np.ndarray, ...]:
-        return np.triu_indices(self.n_nodes, 1)
-
-    @property
-    def _links(self) -> slice:
-        return slice(self.n_nodes - 2, None)
-
-    def _wiring(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        nodes = np.full((len(genes), self.n_nodes), INPUT, dtype=np.int16)
-        nodes[:, 1:-1] = np.maximum(genes[:, : self.n_nodes - 2], ABSENT)
-        nodes[:, -1] = OUTPUT
-        feeds = np.zeros((len(genes), self.n_nodes, self.n_nodes), dtype=bool)
-        feeds[:, self._pairs[0], self._pairs[1]] = genes[:, self._links] == 1
-        return nodes, feeds
+    def _numbered(self, genes: pd.DataFrame) -> np.ndarray:
+        """Genes as pruning takes them. To it, one operation is as good as another."""
+        cut = genes.iloc[:, : self.n_nodes - 2].map(lambda op: nesting.is_blank(op) or is_cut(op))
+        return np.hstack([np.where(cut, ABSENT, 0), genes.iloc[:, self.links].to_numpy(dtype=int)])
 
 
-def _pair(matrix: str, ops: str, firsts: Mapping[str, Any]) -> bool:
-    """Whether two columns are a matrix and its operations, by their names or else by their first cells."""
+def _pair(matrix: str, ops: str, firsts: Mapping[str, Sequence[object]]) -> bool:
+    """Whether two columns are a matrix and its operations, by their names or else by their first rows."""
     if _MATRIX_WORDS & set(names.words(matrix)) and _OPERATION_WORDS & set(names.words(ops)):
         return True
-    rows = list(map(nesting.parse, firsts[matrix]))
-    square = all(isinstance(row, list | tuple) and len(row) == len(rows) for row in rows)
-    binary = square and all(link in (0, 1) for row in rows for link in row)
-    return binary and len(firsts[ops]) == len(rows) and all(isinstance(op, str) for op in firsts[ops])
+    n_nodes = len(firsts[matrix])
+    rows = [row for row in map(nesting.parse, firsts[matrix]) if isinstance(row, list | tuple) and len(row) == n_nodes]
+    binary = len(rows) == n_nodes and all(link in (0, 1) for row in rows for link in row)
+    return binary and len(firsts[ops]) == n_nodes and all(isinstance(op, str) for op in firsts[ops])
+
+
+def _ends(ops: Sequence[Choice], n_nodes: int) -> tuple[Choice, ...]:
+    """What a list of operations calls the input and the output, if it has them."""
+    named = sorted((op for op in ops if names.key(op) in ("input", "output")), key=names.key)
+    if len(named) == 2:
+        return tuple(named)
+    return (ops[0], ops[-1]) if len(ops) == n_nodes else ()
 
 
 def _by_size(matrices: pd.Series, lists: pd.Series, most: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -141,13 +116,17 @@ def _by_size(matrices: pd.Series, lists: pd.Series, most: int) -> Iterator[tuple
         ancestry = _ancestry(links)
         if (cyclic := ancestry.diagonal(axis1=1, axis2=2).any(axis=1)).any():
             raise mistake(matrices, rows[cyclic.argmax()], "the matrix has a cycle")
-        yield rows, *_in_order(links == 1, np.array([labels[row] for row in rows], dtype=object), ancestry)
+        feeds, inner = _in_order(links == 1, np.array([labels[row] for row in rows], dtype=object), ancestry)
+        if (backwards := feeds[:, :, 0].any(axis=1) & ~feeds[:, 0].any(axis=1)).any():
+            problem = "edges lead into the input and none out of it; transpose the matrix, so that rows are sources"
+            raise mistake(matrices, rows[backwards.argmax()], problem)
+        yield rows, np.triu(feeds, 1), inner
 
 
-def _square(matrix: Any, most: int) -> np.ndarray:
+def _square(matrix: object, most: int) -> np.ndarray:
     try:
         square = np.array(matrix, dtype=np.float32)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         square = np.empty(0, np.float32)
     if square.ndim != 2 or not 2 <= len(square) == square.shape[1]:
         raise ValueError("the matrix is ragged or missing; it needs as many numbers in each row as it has rows")
@@ -156,7 +135,7 @@ def _square(matrix: Any, most: int) -> np.ndarray:
     return square
 
 
-def _with_ends(ops: Any, n_nodes: int) -> list[Any]:
+def _with_ends(ops: object, n_nodes: int) -> list[object]:
     if not isinstance(ops, list | tuple) or any(map(nesting.is_container, ops)):
         raise ValueError("the operations should be a list of names")
     if len(ops) == n_nodes:
@@ -185,4 +164,4 @@ def _in_order(links: np.ndarray, ops: np.ndarray, ancestry: np.ndarray) -> tuple
         named = called == end
         rank[rows[:, 0], np.where(named.any(axis=1), named.argmax(axis=1), usual)] = place
     order = rank.argsort(axis=1, kind="stable")
-    return np.triu(links[rows[..., None], order[:, :, None], order[:, None, :]], 1), ops[rows, order[:, 1:-1]]
+    return links[rows[..., None], order[:, :, None], order[:, None, :]], ops[rows, order[:, 1:-1]]

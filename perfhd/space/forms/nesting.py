@@ -1,14 +1,14 @@
-"""Cells that hold lists and dictionaries, spread over plain columns and gathered back.
+"""Entries that hold lists and dictionaries, spread over plain columns and gathered back.
 
-`{"k": [7, 5]}` in the column `net` becomes the columns `net.k[0]` and `net.k[1]`.
+`{"k": [7, 5]}` in the column `net` becomes the columns `net.k[0]` and `net.k[1]`, which are its *parts*.
 """
 
 import ast
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,110 +18,128 @@ from perfhd.errors import InputError
 Notation = Literal["python", "json", "tuples"]
 Flat = dict[str, pd.Series]
 
-MAX_PARTS = 2_000  # columns that one column may spread over
+MAX_PARTS = 2_000  # columns that a table's lists and dictionaries may spread over
+MAX_DEPTH = 20  # of lists and dictionaries within each other
 _NOTHING = ("none", "null", "nan")
 _BRACKETS = ("[", "{", "(")
-_STEP = re.compile(r'\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|\.([^.\[\]]+)')
+_STEP = re.compile(r'\[(\d{1,9})\]|\[("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*")\]|\.([^.\[\]]+)')
+_LITERAL = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?|True|False")
 _NUMPY_GAP = re.compile(r"""(?<=[\d\]'".e])\s+(?=[\d\['"TF-])""")
 _WORDS = {"true": True, "false": False, "null": None, "nan": np.nan, "NaN": np.nan, "inf": np.inf}
 _WRAPPERS = re.compile(r"(np\.|numpy\.)?(array|u?int\d+|float\d+|str_|bool_?)|list|tuple")
 
 
-def parse(cell: object) -> Any:
-    """A cell's list or dictionary, whether it is one or is written as Python, JSON or NumPy print it."""
-    if isinstance(cell, np.ndarray):
-        return cell.tolist()
-    if not isinstance(cell, str) or not (text := cell.strip()).startswith(_BRACKETS):
-        return cell
+class Place(NamedTuple):
+    """A step into a list. Any other step is a dictionary's key."""
+
+    number: int
+
+
+def parse(entry: object) -> object:
+    """An entry's list or dictionary, whether it is one or is written as Python, JSON or NumPy print it."""
+    if isinstance(entry, np.ndarray):
+        return entry.tolist()
+    if not isinstance(entry, str) or not (text := entry.strip()).startswith(_BRACKETS):
+        return entry
     with contextlib.suppress(ValueError, RecursionError):  # twenty times as fast, where it will do
         return json.loads(text if '"' in text else text.replace("'", '"'))
     try:
         return _literal(ast.parse(text if "," in text else _NUMPY_GAP.sub(", ", text), mode="eval").body)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        return cell
+        return entry
 
 
-def is_container(cell: object) -> bool:
-    """Whether a parsed cell is a list or a dictionary."""
-    return isinstance(cell, list | tuple | dict)
-
-
-def is_blank(cell: object) -> bool:
-    """Whether a cell holds nothing."""
-    if isinstance(cell, str):
-        return not cell.strip()
-    return cell is None or cell is pd.NA or (isinstance(cell, float) and cell != cell)
-
-
-def sample(cells: pd.Series, most: int = 50) -> list[object]:
-    """Filled cells from all along a column, enough to tell what it holds."""
-    if cells.dtype.kind != "O":
-        return []
-    filled = cells.dropna()
-    return [cell for cell in filled.iloc[:: max(1, len(filled) // most)] if not is_blank(cell)]
-
-
-def notation(cells: pd.Series) -> Notation | None:
-    """How a column's containers are written, or None if it is not a column of containers."""
-    written = sample(cells)
-    containers = [cell for cell in written if is_container(parse(cell))]
-    if not containers or (2 * len(containers) < len(written) and isinstance(containers[0], str)):
-        return None
-    first = containers[0]
-    words = [cell for cell in written if isinstance(cell, str) and cell.isidentifier() and cell.lower() not in _NOTHING]
-    if words and isinstance(first, str) and first.lstrip().startswith("{"):
-        return None  # a dictionary is one option among names, as in scikit-learn's class_weight
-    if isinstance(parse(first), tuple):
-        return "tuples"
-    return "json" if isinstance(first, str) and '"' in first else "python"
-
-
-def parsed(cells: pd.Series) -> pd.Series:
-    """A column of containers, each parsed."""
-    containers = _objects(map(parse, cells), cells)
-    for row, cell in containers.items():
-        if isinstance(cell, str) and cell.lstrip().startswith(_BRACKETS):
+def parsed(column: pd.Series) -> pd.Series:
+    """A column of lists or dictionaries, each parsed."""
+    containers = _column(map(parse, column), column.index, column.name)
+    for row, entry in containers.items():
+        if isinstance(entry, str) and entry.lstrip().startswith(_BRACKETS):
             raise InputError(
-                f"column {cells.name!r} holds lists or dictionaries, but row {row} has {cell!r:.60}, which cannot be "
+                f"column {column.name!r} holds lists or dictionaries, but row {row} has {entry!r:.60}, which cannot be "
                 "read as one. Check its brackets and quotes."
             )
     return containers
 
 
-def spread(columns: Flat, kind: type | tuple[type, ...], name: str) -> Flat:
-    """The parts of the column `name`, if it holds containers of this kind; none if it does not."""
-    cells = columns[name]
-    holders = [isinstance(cell, kind) for cell in cells] if cells.dtype == object else []
-    if not any(holders):
-        return {}
-    rows = [
-        _entries(name, row, cell, kind, holds) for row, cell, holds in zip(cells.index, cells, holders, strict=True)
-    ]
-    steps = list(dict.fromkeys(step for entries in rows for step in entries)) or [0]
+def is_container(entry: object) -> bool:
+    """Whether a parsed entry is a list or a dictionary."""
+    return isinstance(entry, list | tuple | dict)
+
+
+def is_blank(entry: object) -> bool:
+    """Whether an entry holds nothing."""
+    if isinstance(entry, str):
+        return not entry.strip()
+    return entry is None or entry is pd.NA or (isinstance(entry, float) and entry != entry)
+
+
+def objects(entries: Iterable[object]) -> np.ndarray:
+    """One to a row. Given a list, pandas would turn None into NaN, and NumPy equal lists into a matrix."""
+    return np.fromiter(entries, dtype=object)
+
+
+def sample(column: pd.Series, most: int = 50) -> list[object]:
+    """Filled entries from all along a column, enough to tell what it holds."""
+    if column.dtype.kind != "O":
+        return []
+    filled = column.dropna()
+    every = max(1, len(filled) // most)
+    return [entry for entry in filled.iloc[::every] if not is_blank(entry)] or _first_filled(filled)
+
+
+def notation(column: pd.Series) -> Notation | None:
+    """How a column's lists or dictionaries are written, or None if it is not a column of those."""
+    entries = sample(column)
+    containers = [entry for entry in entries if is_container(parse(entry))]
+    if not containers or (2 * len(containers) < len(entries) and isinstance(containers[0], str)):
+        return None  # text with a bracket here and there
+    written, first = containers[0], parse(containers[0])
+    words = (entry for entry in entries if isinstance(entry, str) and entry.isidentifier())
+    if isinstance(first, dict) and any(word.lower() not in _NOTHING for word in words):
+        return None  # a dictionary is one option among names, as in scikit-learn's class_weight
+    if isinstance(first, tuple):
+        return "tuples"
+    return "json" if (isinstance(written, str) and '"' in written) or _has_quoted_numbers(first) else "python"
+
+
+def spread(column: pd.Series) -> Flat:
+    """The parts of a parsed column of dictionaries, or of lists."""
+    items_of = _keyed_items if any(isinstance(entry, dict) for entry in column) else _listed_items
+    rows = [items_of(column.name, row, entry) for row, entry in column.items()]
+    steps = list(dict.fromkeys(step for items in rows for step in items)) or [Place(0)]
     if len(steps) > MAX_PARTS:
-        raise InputError(f"column {name!r} has {len(steps):,} parts; the limit is {MAX_PARTS:,}. Leave it out.")
-    parts = (_objects((parse(entries.get(step, np.nan)) for entries in rows), cells) for step in steps)
-    return {name + _written(step): part.rename(name + _written(step)) for step, part in zip(steps, parts, strict=True)}
+        raise InputError(f"column {column.name!r} has {len(steps):,} parts; the limit is {MAX_PARTS:,}. Leave it out.")
+    parts = {}
+    for step in steps:
+        name = column.name + _written(step)
+        parts[name] = _column((parse(items.get(step, np.nan)) for items in rows), column.index, name)
+    return parts
 
 
-def gather(header: str, parts: Mapping[str, Iterable[Any]], how: Notation) -> list[Any]:
-    """The inverse of spreading: a container per row. An absent part is left out."""
-    paths = [_path(name.removeprefix(header)) for name in parts]
-    containers = []
-    for cells in zip(*parts.values(), strict=True):
-        tree: dict[Any, Any] = {}
-        for (*above, last), cell in zip(paths, cells, strict=True):
+def gather(header: str, parts: Mapping[str, Iterable[object]], how: Notation) -> np.ndarray:
+    """The inverse of spreading: a list or dictionary per row. An absent part is left out."""
+    paths = [path(name, header) for name in parts]
+    trees = []
+    for entries in zip(*parts.values(), strict=True):
+        tree: dict = {}
+        for (*above, last), entry in zip(paths, entries, strict=True):
             branch = tree
             for step in above:
                 branch = branch.setdefault(step, {})
-            branch[last] = cell
-        containers.append(_container(tree, tuple if how == "tuples" else list))
-    return containers
+            branch[last] = entry
+        trees.append(tree)
+    return objects(_container(tree, how) for tree in trees)
+
+
+def path(name: str, header: str) -> list[Place | str]:
+    """The steps that lead from a column to one of its parts."""
+    steps = _STEP.findall(name.removeprefix(header))
+    return [Place(int(place)) if place else json.loads(odd) if odd else plain for place, odd, plain in steps]
 
 
 def belongs(name: str, header: str) -> bool:
     """Whether a plain column is a part of the column `header`."""
-    return name.startswith(header) and name[len(header) : len(header) + 1] in (".", "[")
+    return name.startswith(header) and bool(_STEP.match(name, len(header)))
 
 
 def element(name: str) -> str | None:
@@ -130,55 +148,79 @@ def element(name: str) -> str | None:
     return found[1] if found else None
 
 
-def _entries(name: str, row: object, cell: Any, kind: type | tuple[type, ...], holds: bool) -> dict[str | int, Any]:
-    if holds:
-        return {str(step): part for step, part in cell.items()} if kind is dict else dict(enumerate(cell))
-    if is_blank(cell) or str(cell).lower() in _NOTHING:
+def anywhere(name: str) -> str:
+    """What a part shares with the same part of its list's other items: `layers[].op`."""
+    return re.sub(r"\[\d+\]", "[]", name)
+
+
+def _column(entries: Iterable[object], index: pd.Index, name: object) -> pd.Series:
+    return pd.Series(objects(entries), index, object, name)
+
+
+def _first_filled(column: pd.Series) -> list[object]:
+    return next(([entry] for entry in column if not is_blank(entry)), [])
+
+
+def _is_nothing(entry: object) -> bool:
+    return is_blank(entry) or (isinstance(entry, str) and entry.lower() in _NOTHING)
+
+
+def _has_quoted_numbers(entry: object, depth: int = MAX_DEPTH) -> bool:
+    """Whether a key such as "0" is text, as it always is in JSON. Otherwise the key 0 comes back as a number."""
+    if not isinstance(entry, list | tuple | dict) or not depth:
+        return False
+    if isinstance(entry, dict) and any(isinstance(key, str) and _LITERAL.fullmatch(key) for key in entry):
+        return True
+    return any(_has_quoted_numbers(part, depth - 1) for part in (entry.values() if isinstance(entry, dict) else entry))
+
+
+def _keyed_items(name: str, row: object, entry: object) -> dict[Place | str, object]:
+    if isinstance(entry, dict):
+        return {str(key): part for key, part in entry.items()}
+    if _is_nothing(entry):
         return {}
-    if kind is dict or isinstance(cell, dict):
-        raise InputError(f"column {name!r} holds dictionaries, but row {row} has {cell!r:.60}. Give it one too.")
-    return {0: _number_or_name(cell)}  # 64 beside (64, 32)
+    raise InputError(f"column {name!r} holds dictionaries, but row {row} has {entry!r:.60}. Give it one too.")
 
 
-def _number_or_name(cell: object) -> object:
-    single = parse(f"[{cell}]") if isinstance(cell, str) else None
-    return single[0] if isinstance(single, list) and len(single) == 1 else cell
+def _listed_items(name: str, row: object, entry: object) -> dict[Place | str, object]:
+    if _is_nothing(entry):
+        return {}
+    if isinstance(entry, str) and isinstance(single := parse(f"[{entry}]"), list) and len(single) == 1:
+        entry = single  # "64" beside "(64, 32)"
+    items = entry if isinstance(entry, list | tuple) else [entry]
+    return {Place(number): item for number, item in enumerate(items)}
 
 
-def _container(tree: Any, sequence: type) -> Any:
+def _container(tree: object, how: Notation) -> object:
     if not isinstance(tree, dict):
         return tree.item() if isinstance(tree, np.generic) else tree
-    present = {step: _container(part, sequence) for step, part in tree.items() if part is None or not is_blank(part)}
-    if not isinstance(next(iter(tree)), int):
-        return present
-    length = 1 + max((step for step, part in present.items() if part not in ([], (), {})), default=-1)
-    return sequence(present.get(step) for step in range(length))
+    present = {step: _container(part, how) for step, part in tree.items() if part is None or not is_blank(part)}
+    if not isinstance(next(iter(tree)), Place):
+        return {_key(step, how): part for step, part in present.items()}
+    length = 1 + max((step.number for step, part in present.items() if part not in ([], (), {})), default=-1)
+    items = [present.get(Place(number)) for number in range(length)]
+    return tuple(items) if how == "tuples" else items
 
 
-def _written(step: str | int) -> str:
-    if isinstance(step, int):
-        return f"[{step}]"
+def _key(step: str, how: Notation) -> object:
+    return ast.literal_eval(step) if how != "json" and _LITERAL.fullmatch(step) else step
+
+
+def _written(step: Place | str) -> str:
+    if isinstance(step, Place):
+        return f"[{step.number}]"
     return f".{step}" if re.fullmatch(r"[^.\[\]]+", step) else f"[{json.dumps(step)}]"
 
 
-def _path(steps: str) -> list[str | int]:
-    return [int(index) if index else json.loads(odd) if odd else plain for index, odd, plain in _STEP.findall(steps)]
-
-
-def _objects(cells: Iterator[object] | Iterable[object], like: pd.Series) -> pd.Series:
-    """Through NumPy, since pandas would turn None into NaN and equal lists into a matrix."""
-    return pd.Series(np.fromiter(cells, dtype=object, count=len(like)), like.index, object, like.name)
-
-
-def _literal(node: ast.expr) -> Any:
+def _literal(node: ast.expr) -> object:
     """As `ast.literal_eval`, with bare words for names, and without NumPy's wrappers. Nothing is called."""
     match node:
         case ast.List(items):
             return list(map(_literal, items))
         case ast.Tuple(items):
             return tuple(map(_literal, items))
-        case ast.Dict(steps, parts):
-            return {_literal(step): _literal(part) for step, part in zip(steps, parts, strict=True) if step}
+        case ast.Dict(keys, parts):
+            return {_literal(key): _literal(part) for key, part in zip(keys, parts, strict=True) if key}
         case ast.Name(word):
             return _WORDS.get(word, word)
         case ast.Call(function, [first, *_]) if _WRAPPERS.fullmatch(ast.unparse(function)):

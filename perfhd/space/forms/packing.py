@@ -1,131 +1,139 @@
 """Between a table as its user stores it, with lists, dictionaries and cells, and one of plain columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
 from perfhd.space.forms import nesting
-from perfhd.space.forms.cells import Cell, EdgeString, GenotypeCell, MatrixCell
-from perfhd.space.forms.nesting import Flat, Notation
+from perfhd.space.forms.edges import EdgeString
+from perfhd.space.forms.genotype import GenotypeCell
+from perfhd.space.forms.matrix import MatrixCell
+from perfhd.space.forms.nesting import MAX_DEPTH, MAX_PARTS, Flat, Notation
+
+T = TypeVar("T")
+
+PackedCell = EdgeString | MatrixCell | GenotypeCell
 
 
 @dataclass(frozen=True)
 class Packing:
-    """Which of the user's columns hold containers, and which hold cells."""
+    """Which of the user's columns hold lists or dictionaries, and which cells have to be read from their notation."""
 
     nests: Mapping[str, Notation] = field(default_factory=dict)
-    cells: tuple[Cell, ...] = ()
+    cells: tuple[PackedCell, ...] = ()
 
     @classmethod
     def discover(cls, table: pd.DataFrame) -> tuple[Self, pd.DataFrame]:
         """How a table is packed, and its plain columns."""
-        columns = dict(table.items())
-        plain = (name for name, cells in columns.items() if not _form(cells))
-        nests = {name: notation for name in plain if (notation := nesting.notation(columns[name]))}
-        columns = _spread(_parsed(columns, nests), dict, lambda cells: bool(_form(cells)))
-        cells: list[Cell] = [form.of(_filled(cells)) for cells in columns.values() if (form := _form(cells))]
-        cells += MatrixCell.among({name: _filled(part) for name, part in columns.items() if _form(part) is None})
+        not_cells = (header for header, column in table.items() if not _form(column))
+        nests = {header: notation for header in not_cells if (notation := nesting.notation(table[header]))}
+        columns = cls(nests)._without_dictionaries(table, lambda column: bool(_form(column)))
+        forms = {name: _form(column) for name, column in columns.items()}
+        cells: list[PackedCell] = [form.of(_filled(columns[name])) for name, form in forms.items() if form]
+        cells += MatrixCell.among({name: columns[name] for name, form in forms.items() if not form})
         packing = cls(nests, tuple(cells))
-        return packing, packing._finish(columns, table.index, allow_blank=True)
+        return packing, packing._plain(columns, table.index)
 
     def unpack(self, table: pd.DataFrame) -> pd.DataFrame:
         """The plain columns of a table that is packed this way. One that is plain already passes through."""
-        if not any(header in table for header in self.headers):
-            return table
-        held = {header for cell in self.cells for header in cell.headers}
-        columns = _spread(_parsed(dict(table.items()), self.nests), dict, lambda cells: cells.name in held)
-        return self._finish(columns, table.index)
+        of_cells = {header for cell in self.cells for header in cell.headers}
+        return self._plain(self._without_dictionaries(table, lambda column: column.name in of_cells), table.index)
 
     def pack(self, plain: pd.DataFrame) -> pd.DataFrame:
         """The inverse of `unpack`. Each packed column stands where its first part did."""
-        columns: dict[str, Any] = dict(plain.items())
-        for cell in self.packed_cells:
-            columns = _replace(columns, cell.genes, cell.write(plain[list(cell.genes)]))
+        columns = dict(plain.items())
+        for cell in self.cells:
+            columns = _replaced(columns, cell.genes, cell.write(plain[list(cell.genes)]))
         for header, notation in self.nests.items():
-            if parts := {name: cells for name, cells in columns.items() if nesting.belongs(name, header)}:
-                columns = _replace(columns, parts, {header: nesting.gather(header, parts, notation)})
-        listed = {name: np.fromiter(cells, object) for name, cells in columns.items() if isinstance(cells, list)}
-        return pd.DataFrame(columns | listed, index=plain.index)
+            if parts := {name: column for name, column in columns.items() if nesting.belongs(name, header)}:
+                columns = _replaced(columns, parts, {header: nesting.gather(header, parts, notation)})
+        return pd.DataFrame(columns, index=plain.index)
 
-    @property
-    def packed_cells(self) -> list[Cell]:
-        """Those that are not written a gene to a column."""
-        return [cell for cell in self.cells if cell.name not in cell.genes]
-
-    @property
+    @cached_property
     def headers(self) -> list[str]:
         """The user's columns that need unpacking."""
-        return list(dict.fromkeys([*self.nests, *(self.header(cell.name) for cell in self.packed_cells)]))
+        of_cells = (self._nest(header) for cell in self.cells for header in cell.headers)
+        return list(dict.fromkeys([*self.nests, *of_cells]))
 
-    @property
-    def partners(self) -> list[str]:
-        """The user's columns that hold a matrix's operations."""
-        return [self.header(header) for cell in self.packed_cells for header in cell.headers[1:]]
+    def origins(self, name: str) -> list[str]:
+        """The user's column that a plain column is, or is a part of. A matrix's gene comes from two."""
+        headers = next((cell.headers for cell in self.cells if name in cell.genes), [name])
+        return list(map(self._nest, headers))
 
-    def header(self, name: str) -> str:
-        """The user's column that a plain column is, or is a part of."""
-        name = next((cell.name for cell in self.packed_cells if name in cell.genes), name)
+    def keeping(self, names: Iterable[str]) -> Self:
+        """The packing of just these plain columns."""
+        kept = set(names)
+        headers = {header for name in kept for header in self.origins(name)}
+        nests = {header: notation for header, notation in self.nests.items() if header in headers}
+        return type(self)(nests, tuple(cell for cell in self.cells if kept.issuperset(cell.genes)))
+
+    def _nest(self, name: str) -> str:
         return next((header for header in self.nests if nesting.belongs(name, header)), name)
 
-    def keeping(self, columns: Iterable[str]) -> Self:
-        """The packing of just these plain columns."""
-        kept = set(columns)
-        cells = tuple(cell for cell in self.cells if kept.issuperset(cell.genes))
-        headers = {self.header(name) for name in [*kept, *(header for cell in cells for header in cell.headers)]}
-        return type(self)({header: how for header, how in self.nests.items() if header in headers}, cells)
+    def _without_dictionaries(self, table: pd.DataFrame, is_cell: Callable[[pd.Series], bool]) -> Flat:
+        """Dictionaries are spread first, since a cell may be one of their parts."""
+        columns = {name: nesting.parsed(column) if name in self.nests else column for name, column in table.items()}
+        return self._spread(columns, lambda column: _holds(column, dict) and not is_cell(column))
 
-    def _finish(self, columns: Flat, index: pd.Index, allow_blank: bool = False) -> pd.DataFrame:
-        for cell in self.packed_cells:
+    def _plain(self, columns: Flat, index: pd.Index) -> pd.DataFrame:
+        for cell in self.cells:
             if all(header in columns for header in cell.headers):
-                rows = np.array([not nesting.is_blank(written) for written in columns[cell.name]], dtype=bool)
-                if not rows.all() and not allow_blank:
-                    raise InputError(f"column {cell.name!r}, row {index[rows.argmin()]}: the cell is missing.")
-                genes = cell.read({header: columns[header][rows] for header in cell.headers})
-                table = pd.DataFrame({name: np.asarray(gene) for name, gene in genes.items()}, np.flatnonzero(rows))
-                columns = _replace(columns, cell.headers, dict(table.reindex(range(len(rows))).set_axis(index).items()))
-        columns = _spread(columns, (list, tuple), lambda cells: False)
-        if any(isinstance(cell, dict) for cells in columns.values() for cell in nesting.sample(cells)):
-            return self._finish(_spread(columns, dict, lambda cells: False), index)  # a list of dictionaries
-        return pd.DataFrame(columns, index=index)
+                columns = _replaced(columns, cell.headers, _genes(cell, columns))
+        # A lone number where the lists were is a list of one.
+        columns = self._spread(columns, lambda column: column.name in self.nests or _holds(column, list, tuple, dict))
+        return pd.DataFrame({name: column.set_axis(index) for name, column in columns.items()}, index=index)
+
+    def _spread(self, columns: Flat, wanted: Callable[[pd.Series], bool]) -> Flat:
+        """Replace each wanted column by its parts, and those by theirs."""
+        n_columns, unchecked = len(columns), [name for name in columns if self._nest(name) in self.nests]
+        for _ in range(MAX_DEPTH):
+            spreading, unchecked = [name for name in unchecked if wanted(columns[name])], []
+            if not spreading:
+                return columns
+            for name in spreading:
+                parts = nesting.spread(columns[name])
+                columns = _replaced(columns, [name], parts)
+                unchecked += parts
+                if len(columns) > n_columns + MAX_PARTS:
+                    raise InputError(f"the lists and dictionaries have more than {MAX_PARTS:,} parts, the limit.")
+        raise InputError(f"column {self._nest(name)!r} is nested {MAX_DEPTH} deep, which is past the limit.")
 
 
-def _form(cells: pd.Series) -> type[EdgeString] | type[GenotypeCell] | None:
-    found = nesting.sample(cells, 10)
-    forms: tuple[Any, ...] = (EdgeString, GenotypeCell)
-    written = [cell for cell in found if not (isinstance(cell, str) and cell.lstrip().startswith(("[", "(")))]
-    for form in forms:
-        wanted = (cell for cell in written if form is GenotypeCell or not str(cell).lstrip().startswith("{"))
-        if 2 * sum(map(form.resembles, wanted)) >= max(len(found), 1):
+def _form(column: pd.Series) -> type[EdgeString] | type[GenotypeCell] | None:
+    """The notation for cells that at least half of a column resembles."""
+    entries = nesting.sample(column, 10)
+    for form in (EdgeString, GenotypeCell):
+        if entries and 2 * sum(map(form.resembles, entries)) >= len(entries):
             return form
     return None
 
 
-def _filled(cells: pd.Series) -> pd.Series:
-    return cells[[not nesting.is_blank(cell) for cell in cells]] if cells.dtype.kind == "O" else cells
+def _holds(column: pd.Series, *types: type) -> bool:
+    return any(isinstance(entry, types) for entry in column)
 
 
-def _parsed(columns: Flat, nests: Iterable[str]) -> Flat:
-    return columns | {header: nesting.parsed(columns[header]) for header in nests if header in columns}
+def _filled(column: pd.Series) -> pd.Series:
+    return column[[not nesting.is_blank(entry) for entry in column]]
 
 
-def _spread(columns: Flat, kind: type | tuple[type, ...], is_cell: Any) -> Flat:
-    """Spread every container of this kind, at any depth, but for those that are cells."""
-    spread: Flat = {}
-    for name, cells in columns.items():
-        parts = {} if cells.dtype != object or is_cell(cells) else nesting.spread(columns, kind, name)
-        if clash := [part for part in parts if part in columns]:
-            raise InputError(f"{clash[0]!r} is both a column and a part of the column {name!r}. Rename one.")
-        spread |= _spread(parts, kind, is_cell) if parts else {name: cells}
-    return spread
+def _genes(cell: PackedCell, columns: Flat) -> Flat:
+    """A row that has no cell has blank genes."""
+    filled = np.array([not nesting.is_blank(entry) for entry in columns[cell.name]], dtype=bool)
+    genes = cell.read(*(columns[header][filled] for header in cell.headers))
+    return dict(pd.DataFrame(genes, np.flatnonzero(filled)).reindex(range(len(filled))).items())
 
 
-def _replace(columns: dict[str, Any], old: Iterable[str], new: Mapping[str, Any]) -> dict[str, Any]:
-    gone = set(old)
-    replaced: dict[str, Any] = {}
-    for name, cells in columns.items():
-        replaced |= new if name in gone else {name: cells}
+def _replaced(columns: dict[str, T], old: Iterable[str], new: Mapping[str, T]) -> dict[str, T]:
+    """With the new columns where the first of the old ones stood."""
+    gone = list(old)
+    if clash := [name for name in new if name in columns and name not in gone]:
+        raise InputError(f"{clash[0]!r} is both a column and a part of the column {gone[0]!r}. Rename one.")
+    replaced: dict[str, T] = {}
+    for name, column in columns.items():
+        replaced |= new if name in gone else {name: column}
     return replaced

@@ -1,97 +1,101 @@
-"""Columns of a DataFrame as numbers or names, and back."""
+"""Between a table's plain columns and a space's values. Every table is read here, whoever made its space."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from perfhd.errors import InputError
-from perfhd.space.model.columns import Choice, Column
+from perfhd.errors import InputError, option
+from perfhd.space import names
+from perfhd.space.forms.entries import NONES, Entries
+from perfhd.space.forms.nesting import objects
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.model import UNSEEN, Architectures, Blank, Choice, Kind, Schema
 
 
-class Encoded(NamedTuple):
-    """Architectures that are a space's values already. A ranker with that space takes them in place of X."""
+class ReadColumn(NamedTuple):
+    """A column's values, and the names in it that its space does not have."""
 
     values: np.ndarray
-    descriptors: np.ndarray | None = None  # `features.of_cells`, if they have been worked out already
-
-    @classmethod
-    def joined(cls, parts: Sequence["Encoded"]) -> "Encoded":
-        """One after the other."""
-        described = [part.descriptors for part in parts if part.descriptors is not None]
-        return cls(
-            np.vstack([part.values for part in parts]), np.vstack(described) if len(described) == len(parts) else None
-        )
-
-    def take(self, rows: np.ndarray | slice) -> "Encoded":
-        """Some of the architectures."""
-        return Encoded(self.values[rows], None if self.descriptors is None else self.descriptors[rows])
-
-
-Architectures: TypeAlias = pd.DataFrame | Mapping[str, Any] | Sequence[Any] | ArrayLike | Encoded
+    unseen: np.ndarray | None = None  # a name for each row that is UNSEEN, if any is
 
 
 def as_frame(X: Architectures) -> pd.DataFrame:
     """X with a distinct string to name each column. An array's columns are unrelated, so they get no digits."""
     if hasattr(X, "toarray"):
         raise InputError("X is a sparse matrix, and sparse input is not supported. Give X.toarray().")
-    if isinstance(X, pd.Series):
-        X = X.to_frame()
-    if not isinstance(X, pd.DataFrame):
-        if not isinstance(X, dict | list) and (X := np.asarray(X)).ndim != 2:
-            raise InputError(
-                "X must be a table, with a row per architecture and a column per choice. Reshape your data."
-            )
-        X = pd.DataFrame(X)
-    if not all(isinstance(name, str) for name in X.columns):
+    if not isinstance(X, pd.DataFrame | pd.Series | dict | list) and (X := np.asarray(X)).ndim != 2:
+        raise InputError("X must be a table, with a row per architecture and a column per choice. Reshape your data.")
+    table = pd.DataFrame(X)
+    if not all(isinstance(name, str) for name in table.columns):
         letters = str.maketrans("0123456789", "ABCDEFGHIJ")
-        X = X.rename(columns=lambda name: name if isinstance(name, str) else f"column {name}".translate(letters))
-    if X.columns.has_duplicates:
-        raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename or drop one.")
-    return X
+        table.columns = [name if isinstance(name, str) else f"column {name}".translate(letters) for name in table]
+    if table.columns.has_duplicates:
+        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}. Rename or drop one.")
+    if any(dtype.kind == "c" for dtype in table.dtypes):
+        raise InputError("Complex data not supported.")
+    return table
 
 
-def numbers(cells: pd.Series) -> np.ndarray:
-    """A column as floats, with NaN for a blank."""
-    if cells.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in the column {cells.name!r}.")
-    parsed = cells if pd.api.types.is_numeric_dtype(cells) else pd.to_numeric(cells.astype(object), errors="coerce")
-    found = parsed.to_numpy(dtype=float, na_value=np.nan)
-    wrong = np.isinf(found) if parsed is cells else ~np.isfinite(found) & cells.notna().to_numpy()
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise InputError(
-            f"Column {cells.name!r} holds numbers, but row {cells.index[row]} has {str(cells.iloc[row])!r:.60}. "
-            "Give a finite number, or leave it blank for an absent layer. Names need the dtype 'category'."
-        )
-    return found
+def as_sheet(X: Architectures | Sheet) -> Sheet:
+    """X, ready to be read."""
+    return X if isinstance(X, Sheet) else Sheet("X", as_frame(X))
 
 
-def symbols(cells: pd.Series) -> tuple[np.ndarray, list[Choice]]:
-    """Each cell's index in a list of names, and −1 for a blank."""
-    try:
-        codes, found = pd.factorize(cells)
-    except TypeError:
-        raise InputError(f"Column {cells.name!r} holds lists or dictionaries, where the space has names.") from None
-    plain = (name.item() if isinstance(name, np.generic) else name for name in found)
-    return codes, [name if isinstance(name, int | float) else str(name) for name in plain]
+def read_numbers(sheet: Sheet, header: str) -> np.ndarray:
+    """A column of choices that are numbers."""
+    remedy = f" If these are names, say {option('categorical', header)}, or give the column the dtype 'category'."
+    return sheet.numbers(header, remedy)
 
 
-def typed(cells: np.ndarray, column: Column, choices: Sequence[Choice], absent: np.ndarray) -> Any:
-    """Values as what training code expects: whole numbers as int, switches as bool, and None where that was chosen."""
-    blank = np.isnan(cells)
-    if not column.numeric:
-        array = np.array([*choices, np.nan], dtype=object)[np.where(blank, -1, cells).astype(int)]
-    elif column.kind == "float" or (cells % 1 > 0).any():
-        array = cells
-    elif blank.any():
-        array = pd.array(cells, dtype="Int64" if column.kind == "int" else "boolean")
+def read_column(schema: Schema, j: int, sheet: Sheet, header: str) -> ReadColumn:
+    """Column j, from the sheet's column `header`."""
+    column, entries = schema.columns[j], sheet[header]
+    if column.numeric:
+        return ReadColumn(read_numbers(sheet, header))
+    # The exact spelling first, since a space may even tell `None` from `none`.
+    known = schema.spellings[column.field]
+    exact = {names.spelling(choice) for choice in schema.choices[column.field]}
+    values, unseen = np.full(len(entries.found), np.nan), np.full(len(entries.found), None)
+    for i in np.unique(entries.codes[entries.codes >= 0]):
+        if (text := names.spelling(entries.found[i])) in exact or (text := entries.written[i]) in exact:
+            values[i] = known[text]
+        elif (name := entries.names[i]) is not None and not (column.blank is Blank.NONE and name in NONES):
+            values[i] = known.get(names.key(name), UNSEEN)
+            unseen[i] = as_choice(entries, i)
+    return ReadColumn(values[entries.codes], unseen[entries.codes] if UNSEEN in values else None)
+
+
+def as_choice(entries: Entries, i: int) -> Choice:
+    """A distinct entry among names as its user meant it: the text 3 is the number, but 007 stays text."""
+    entry, number = entries.found[i], float(entries.readings["."][i])
+    if isinstance(entry, bool):
+        return entry
+    plain = int(number) if number.is_integer() else number
+    return plain if entries.written[i].removesuffix(".0") == str(plain) else entries.written[i]
+
+
+def write_column(schema: Schema, j: int, values: np.ndarray) -> pd.Series:
+    """Column j as training code expects it: whole numbers as int, switches as bool, and None where that was chosen."""
+    column, own, exists = schema.columns[j], values[:, j], schema.exists(j, values)
+    padded = ~exists & np.isnan(own) & (column.filler is not None)
+    if column.numeric:
+        written = typed_numbers(np.where(padded, float(column.filler or 0), own), column.kind)
     else:
-        array = cells.astype(np.int64 if column.kind == "int" else bool)
-    if column.blank != "none":
-        return array
-    objects = np.array(array.astype(object))
-    objects[blank & ~absent] = None
-    return pd.Series(objects, dtype=object)
+        spelt, known = np.full(len(own), np.nan, dtype=object), own >= 0  # neither blank nor unseen
+        spelt[known] = objects(schema.choices[column.field])[own[known].astype(int)]
+        spelt[padded] = column.filler
+        written = pd.Series(spelt)
+    if column.blank is not Blank.NONE:
+        return written
+    return pd.Series(np.where(np.isnan(own) & exists, None, written.to_numpy(dtype=object)), dtype=object)
+
+
+def typed_numbers(numbers: np.ndarray, kind: Kind) -> pd.Series:
+    """Floats as the type that their column holds, if that loses nothing."""
+    if kind is Kind.FLOAT or (numbers % 1 > 0).any() or (np.abs(numbers) >= 2**63).any():
+        return pd.Series(numbers)
+    switch = kind is Kind.BOOL and not ((numbers < 0) | (numbers > 1)).any()
+    if np.isnan(numbers).any():
+        return pd.Series(pd.array(numbers, dtype="boolean" if switch else "Int64"))
+    return pd.Series(numbers.astype(bool if switch else np.int64))

@@ -5,31 +5,30 @@ from collections.abc import Callable
 import numpy as np
 
 from perfhd.space.model import descriptors
-from perfhd.space.model.cells import CUTS
+from perfhd.space.model.cells import is_cut
 from perfhd.space.model.descriptors import Group
-from perfhd.space.names import key
-from perfhd.space.space import Space
+from perfhd.space.model.schema import Schema
 
 MAX_KNOTS = 8  # a column with more levels than this is described by interpolation
 CELL_ELEMENTS = 1 << 18  # cells × genes described at a time
 
 
-def digits(space: Space, values: np.ndarray) -> np.ndarray:
+def digits(space: Schema, values: np.ndarray) -> np.ndarray:
     """The challenge's raw digits: 1 for the largest option, then 2, 3, ..., and 0 for an absent layer."""
     return _describe(space, values, lambda place, n_levels: (n_levels - place)[:, None])
 
 
-def centred(space: Space, values: np.ndarray) -> np.ndarray:
+def centred(space: Schema, values: np.ndarray) -> np.ndarray:
     """The stacking paper's features: the options spread from −1 to 1, and an absent layer at the neutral 0."""
     return _describe(space, values, lambda place, n_levels: (2 * place[:, None] - n_levels + 1) / max(n_levels - 1, 1))
 
 
-def one_hot(space: Space, values: np.ndarray) -> np.ndarray:
+def one_hot(space: Schema, values: np.ndarray) -> np.ndarray:
     """100, 010, 001, and all zeros for an absent layer. A number between two options shares their ones."""
     return _describe(space, values, _hats)
 
 
-def overlapping(space: Space, values: np.ndarray) -> np.ndarray:
+def overlapping(space: Schema, values: np.ndarray) -> np.ndarray:
     """1100, 0110, 0011: neighbouring options share a one."""
 
     def code(place: np.ndarray, n_levels: int) -> np.ndarray:
@@ -39,30 +38,30 @@ def overlapping(space: Space, values: np.ndarray) -> np.ndarray:
     return _describe(space, values, code)
 
 
-def totals(space: Space, values: np.ndarray) -> np.ndarray:
+def totals(space: Schema, values: np.ndarray) -> np.ndarray:
     """What holds wherever a layer is: each numeric field's total, or how often each name occurs in a field."""
     blocks = [np.empty((len(values), 0))]
     for members in space.fields.values():
-        first, cells = space.columns[members[0]], values[:, members]
+        first, own = space.columns[members[0]], values[:, members]
         if members[0] not in space.ordinary:
             continue
         if first.numeric:
-            blocks.append(np.nansum(first.range.share(cells) if first.range else cells, axis=1, keepdims=True))
+            blocks.append(np.nansum(first.range.share(own) if first.range else own, axis=1, keepdims=True))
         elif len(members) > 1:
-            blocks.append((cells[:, :, None] == space.levels(members[0])).sum(axis=1))
+            blocks.append((own[:, :, None] == space.levels(members[0])).sum(axis=1))
     return np.hstack(blocks)
 
 
-def cell_groups(space: Space, values: np.ndarray) -> list[Group]:
+def cell_groups(space: Schema, values: np.ndarray) -> list[Group]:
     """The numbers that describe the space's cells, by kind."""
     groups: list[Group] = []
     for graphs, cell in space.graphs(values):
-        live = np.flatnonzero([key(operation) not in CUTS for operation in space.operations(cell)])
+        live = np.flatnonzero([not is_cut(operation) for operation in space.operations(cell)])
         groups += descriptors.describe(graphs, live, cell.longest_path)
     return groups
 
 
-def of_cells(space: Space, values: np.ndarray) -> np.ndarray:
+def of_cells(space: Schema, values: np.ndarray) -> np.ndarray:
     """`cell_groups` side by side, as single precision: (n_archs, n_descriptors)."""
     if not space.genes:
         return np.empty((len(values), 0), np.float32)
@@ -82,16 +81,16 @@ def _hats(place: np.ndarray, n_levels: int) -> np.ndarray:
     return np.maximum(0, 1 - np.abs(place[:, None] * (n_knots - 1) / max(n_levels - 1, 1) - np.arange(n_knots)))
 
 
-def _describe(space: Space, values: np.ndarray, code: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
+def _describe(space: Schema, values: np.ndarray, code: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
     """Apply `code` to each number's place among its field's sorted levels."""
     blocks = [np.empty((len(values), 0))]
     for j in space.ordinary:
-        column, cells, levels = space.columns[j], values[:, j], space.levels(j)
-        absent = np.isnan(cells)[:, None]
+        column, own, levels = space.columns[j], values[:, j], space.levels(j)
+        absent = np.isnan(own)[:, None]
         if not column.numeric:
-            blocks.append(cells[:, None] == levels)
+            blocks.append(own[:, None] == levels)
         elif len(levels):
-            blocks.append(np.where(absent, 0, code(np.interp(cells, levels, np.arange(len(levels))), len(levels))))
+            blocks.append(np.where(absent, 0, code(np.interp(own, levels, np.arange(len(levels))), len(levels))))
         if column.can_be_blank:  # no depth tells of this absence
             blocks.append(absent)
     return np.ascontiguousarray(np.hstack([*blocks, of_cells(space, values)]), dtype=float)

@@ -1,206 +1,157 @@
-"""The space that a table of architectures shows, and what the table leaves in doubt."""
+"""The space that a table of architectures shows, and what the table leaves in doubt.
 
-import math
+Each column's kind comes first. That is enough to read the table as values, from which all the rest is inferred.
+"""
+
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from perfhd.errors import DataWarning, InputError
 from perfhd.space import names
-from perfhd.space.forms import nesting
-from perfhd.space.forms.cells import CUTS, Cell, EdgeColumns
+from perfhd.space.forms import nesting, tables
+from perfhd.space.forms.entries import NONES, Entries
 from perfhd.space.forms.packing import Packing
-from perfhd.space.forms.tables import Architectures, as_frame, numbers, symbols
-from perfhd.space.model.columns import Blank, Column, Kind, Range, denoised, significant
-from perfhd.space.space import MAX_COLUMNS, Space, distinct
-from perfhd.space.spec import layers, patterns
-from perfhd.space.spec.layers import Doubt
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.model import Architectures, Blank, Choice, Column, Kind
+from perfhd.space.spec import choices, fields, layers, patterns
+from perfhd.space.spec.doubts import Doubt
+from perfhd.space.spec.specification import Specification, check_width
 
-STRAY_WORDS = 0.1  # among numbers, words up to this share are taken for mistakes
-MOST_LEVELS = 24  # more different numbers than this are not a list of choices
-UNLUCKY = 1e-3  # a choice that a layer never showed is still its own, unless missing it was less likely than this
+STRAY_WORDS = 0.1  # in a DataFrame's text, words among numbers up to this share are taken for mistakes
 
 
-def learn(X: Architectures) -> Space:
-    """The space of X. Where it is in doubt, every cell is kept and a warning says so."""
-    X = as_frame(X)
-    if X.empty:
-        shape = f"{len(X)} sample(s) and {X.shape[1]} feature(s) (shape={X.shape}) while a minimum of 1 is required"
-        raise InputError(f"X is empty: it has {shape}. It needs a row per architecture and a column per choice.")
-    packing, plain = Packing.discover(X)
-    space, doubts = infer(plain, packing)
-    for doubt in doubts:
-        warnings.warn(
-            f"{doubt.question} They are all kept; declare the space to say otherwise.", DataWarning, stacklevel=4
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table beside its entries."""
+
+    named: Collection[str] = ()  # columns that hold names, whatever they look like
+    known: Collection[str] = ()  # columns that are measured beforehand
+    always_used: Collection[str] = ()  # layers that no depth counts
+    exact: bool = False  # whether names that differ at all are different choices, as in a program's table
+    lost_rows: bool = False  # whether blank rows were passed over, which make pandas write whole numbers as floats
+
+
+def learn(X: Architectures, known: Collection[str] = ()) -> Specification:
+    """The space of a program's table. Where it is in doubt, every value is kept and a warning says so."""
+    table = tables.as_frame(X)
+    if table.empty:
+        shape = f"{len(table)} sample(s) and {table.shape[1]} feature(s) (shape={table.shape})"
+        raise InputError(
+            f"X is empty: it has {shape} while a minimum of 1 is required. "
+            "It needs a row per architecture and a column per choice."
         )
-    return space
+    packing, plain = Packing.discover(table)
+    sheet = tables.as_sheet(plain)
+    named = [header for header in sheet.headers if _has_dtype_of_names(sheet[header])]
+    specification, doubts = infer(sheet, packing, Hints(named, known, exact=True))
+    for doubt in doubts:
+        message = f"{doubt.question} They are all kept; declare the space to say otherwise."
+        warnings.warn(message, DataWarning, stacklevel=4)
+    return specification
 
 
-def infer(
-    plain: pd.DataFrame,
-    packing: Packing,
-    kept: Collection[str] = (),
-    known: Collection[str] = (),
-    named: Collection[str] = (),
-) -> tuple[Space, list[Doubt]]:
-    """The space of a table of plain columns.
+def infer(sheet: Sheet, packing: Packing, hints: Hints) -> tuple[Specification, list[Doubt]]:
+    """The space of a sheet whose columns are all plain choices."""
+    check_width(len(sheet.headers))
+    draft = _draft(sheet, packing, hints)
+    values = draft.values(sheet)
+    gated, doubts = layers.with_depths(draft, values, hints.always_used)
+    draft = replace(draft, columns=gated)
+    columns = {column.name: column for column in choices.of_columns(draft, values)}
+    specification = Specification.of((columns[name] for name in draft.shown), draft.cells, draft.nests)
+    if hints.known:
+        specification = specification.including(sheet)
+    return with_patterns(specification, specification.values(sheet)), doubts
 
-    kept: columns about whose depth there is no doubt. known: those measured beforehand. named: those that hold names.
-    """
-    if plain.shape[1] > MAX_COLUMNS:
-        raise InputError(f"There are {plain.shape[1]:,} columns of choices; the limit is {MAX_COLUMNS:,}.")
-    kinds: dict[str, Kind | None] = {
-        name: "name" if name in named else _kind(cells) for name, cells in plain.items() if name not in known
-    }
+
+def with_patterns(specification: Specification, values: np.ndarray) -> Specification:
+    """With the conditions that explain these rows' blanks, and the rules that all of them keep."""
+    specification = replace(specification, columns=layers.with_conditions(specification, values))
+    return replace(specification, rules=tuple(patterns.kept_by(specification, values)))
+
+
+def _has_dtype_of_names(entries: Entries) -> bool:
+    """In a DataFrame, text is names even if it looks like numbers, unless a few stray words made it text."""
+    if entries.has_number_dtype or not entries.is_text.all():
+        return False
+    filled = entries.codes[entries.codes >= 0]
+    return bool(len(filled)) and not 0 < (~entries.number[filled]).mean() <= STRAY_WORDS
+
+
+def _draft(sheet: Sheet, packing: Packing, hints: Hints) -> Specification:
+    """Columns that have their kinds and fields and all the names that they show, and nothing else yet."""
     genes = {name for cell in packing.cells for name in cell.genes}
-    edges = EdgeColumns.among(name for name, kind in kinds.items() if kind in ("name", None) and name not in genes)
-    packing = replace(packing, cells=(*packing.cells, *edges))
-    # pandas makes floats of whole numbers in any layer that has a blank.
-    whole = {names.pattern(name) for name, kind in kinds.items() if kind == "int"}
-    floats = (name for name, kind in kinds.items() if kind == "float" and names.pattern(name) in whole)
-    kinds |= {name: "int" for name in floats if not (numbers(plain[name]) % 1 > 0).any()}
-    columns, doubts = layers.with_depths(arrange(kinds, packing.cells), plain, kept)
-    by_field = defaultdict(list)
-    for column in columns:
-        by_field[column.field].append(column)
-    filled = {column.name: column for members in by_field.values() for column in _filled(members, plain, packing)}
-    filled |= {name: Column(name, name, (), "float", known=True) for name in known}
-    space = Space.of((filled[name] for name in plain.columns), packing=packing)
-    space = space.including(plain) if known else space
-    return with_patterns(space, space.values(plain)), doubts
+    by_pattern = defaultdict(list)
+    for header in sheet.headers:
+        if header not in genes and header not in hints.known:
+            by_pattern[names.pattern(header)].append(header)
+    kinds: dict[str, Kind | None] = {}
+    for siblings in by_pattern.values():
+        kinds |= _kinds(sheet, siblings, hints)
+    columns, cells = fields.arrange(kinds, packing.cells, widen=True)
+    columns |= {name: Column(name, name, (), Kind.FLOAT, known=True) for name in hints.known}
+
+    of_cells = {name for cell in cells for name in cell.genes}
+    spellings: dict[str, dict[str, Choice]] = defaultdict(dict)  # by field, the first way that each name is written
+    for name in sheet.headers:
+        column = columns[name]
+        lone = name not in of_cells and not column.known and (not column.position or nesting.element(name))
+        if lone and _chose_none(sheet[name], column.numeric, hints.exact):
+            column = replace(column, blank=Blank.NONE)
+        if not column.numeric:
+            column = replace(column, choices=_names(sheet[name], column, spellings[column.field], hints.exact))
+        columns[name] = column
+    return Specification.of((columns[name] for name in sheet.headers), cells, packing.nests)
 
 
-def with_patterns(space: Space, values: np.ndarray) -> Space:
-    """The space with the conditions that explain these rows' blanks, and the rules that all of them keep."""
-    space = replace(space, columns=tuple(layers.with_conditions(space, values)))
-    return replace(space, rules=tuple(patterns.kept_by(space, values)))
-
-
-def arrange(kinds: dict[str, Kind | None], cells: Collection[Cell]) -> list[Column]:
-    """Columns that differ only in their numbers are one field, unless some hold numbers and others names."""
-    columns = {}
-    for cell in cells:
-        for name, gene in cell.genes.items():
-            kind: Kind = "name" if gene.part == "op" else "int"
-            columns[name] = Column(name, f"{cell.name}:{gene.part}", (), kind)
-    others = sorted(name for name in kinds if name not in columns)
-    numeric: dict[str, bool] = {}
-    for name in filter(kinds.get, others):
-        numeric.setdefault(names.pattern(name), kinds[name] != "name")
-    fits = [name for name in others if not kinds[name] or numeric[names.pattern(name)] == (kinds[name] != "name")]
-    sizes = Counter(names.pattern(name) for name in fits if names.position(name))
-    field_kinds = defaultdict(set)
-    for name in fits:
-        field_kinds[names.pattern(name)].add(kinds[name])
-    for name in others:
-        pattern = names.pattern(name)
-        if name in fits and sizes[pattern] > 1:
-            widest: Kind = next((k for k in ("name", "float", "int", "bool") if k in field_kinds[pattern]), "float")
-            columns[name] = Column(name, pattern, names.position(name), widest)
+def _kinds(sheet: Sheet, siblings: list[str], hints: Hints) -> Mapping[str, Kind | None]:
+    """What each of the columns that differ only in their numbers holds. None is for one that shows nothing."""
+    among_numbers = any(sheet[header].numeric and header not in hints.named for header in siblings)
+    kinds: dict[str, Kind | None] = {}
+    for header in siblings:
+        entries = sheet[header]
+        if entries.empty:
+            kinds[header] = None
+        elif header in hints.named or isinstance(entries.column.dtype, pd.CategoricalDtype):
+            kinds[header] = Kind.NAME
+        elif entries.switch:
+            kinds[header] = Kind.BOOL
+        elif entries.numeric:
+            kinds[header] = Kind.INT if _is_whole(tables.read_numbers(sheet, header)) else Kind.FLOAT
         else:
-            columns[name] = Column(name, name, (), kinds[name] or "float")
-    return [columns[name] for name in kinds]
+            kinds[header] = None if among_numbers and not entries.word.any() else Kind.NAME
+    # 64.0 is a float, unless a blank in its column made pandas write it so, or another layer has plain 64.
+    whole = [header for header in siblings if kinds[header] is Kind.INT]
+    if not hints.lost_rows and all(sheet[it].written_as_floats and not sheet.blanks(it).any() for it in whole):
+        kinds |= dict.fromkeys(whole, Kind.FLOAT)
+    return kinds
 
 
-def hardly_repeat(cells: np.ndarray) -> bool:
-    """Whether numbers look drawn from a range, or measured, and not picked from a list."""
-    cells = denoised(cells[~np.isnan(cells)])
-    different = np.unique(cells)
-    if len(different) > MOST_LEVELS or 2 * len(different) > max(len(cells), 12):
-        return True
-    long = (different != significant(different, 3)) & (different != different.round())
-    return bool(len(different) == len(cells) > 2 and long.mean() > 0.5)
+def _is_whole(numbers: np.ndarray) -> bool:
+    return not ((numbers % 1 > 0) | (np.abs(numbers) >= 2**53)).any()
 
 
-def _kind(cells: pd.Series) -> Kind | None:
-    """Names such as "3" and "skip" may mix, but a rare word among numbers is a mistake, for `numbers` to report."""
-    filled = cells.dropna()
-    if filled.empty:
-        return None
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return "name"
-    held = pd.api.types.infer_dtype(filled)
-    if held == "string" and not 0 < pd.to_numeric(filled, errors="coerce").isna().mean() <= STRAY_WORDS:
-        return "name"
-    if held == "boolean":
-        return "bool"
-    forced_to_float = cells.hasnans or held == "mixed-integer-float"
-    return "int" if held == "integer" or (forced_to_float and not (numbers(filled) % 1).any()) else "float"
+def _chose_none(entries: Entries, numeric: bool, exact: bool) -> bool:
+    """Whether Python's None is one of a column's choices."""
+    if entries.holds_none or entries.has_number_dtype or exact:
+        return entries.holds_none
+    if numeric:
+        return bool(entries.among(*NONES).any())
+    # None among names in lower case, and not an operation beside Conv and Pool.
+    return [name for name in entries.written if name[:1].isupper()] == ["None"]
 
 
-def _filled(members: list[Column], plain: pd.DataFrame, packing: Packing) -> Iterator[Column]:
-    """One field's columns, with the choices and blanks that they show."""
-    cells = {column: plain[column.name] for column in members}
-    for column in filter(lambda column: column.depth, members):
-        cells[column] = cells[column][~(numbers(plain[column.depth]) < column.layer)]
-    numeric = members[0].numeric
-    seen = {column: numbers(shown.dropna()) if numeric else _names(shown) for column, shown in cells.items()}
-    own = {column: distinct(shown, numeric) for column, shown in seen.items()}
-    shared = _missed_by_chance(seen) if len(members) > 1 else []
-    gene = next((cell.genes for cell in packing.cells if members[0].name in cell.genes), {})
-    ranged = numeric and not gene and hardly_repeat(np.concatenate(list(seen.values())))
-    has_cut = any(names.key(choice) in CUTS for choices in own.values() for choice in choices)
-    for column in members:
-        choices = distinct([*own[column], *(shared if own[column] else ())], numeric)
-        if column.name in gene and gene[column.name].n_sources:
-            choices = tuple(map(float, range(gene[column.name].n_sources)))
-        span = _range(np.sort(np.append(seen[column], shared)), column.kind) if ranged and len(choices) > 2 else None
-        blank = _blank(column, cells[column])
-        if column.name in gene and blank != "never":  # a blank is how a table without such a name cuts an edge
-            on_edges = any(isinstance(cell, EdgeColumns) and column.name in cell.genes for cell in packing.cells)
-            blank = "choice" if on_edges and not has_cut else "gap"
-        filler = choices[0] if column.filler is layers.ANY_CHOICE and choices else column.filler
-        yield replace(column, choices=() if span else choices, range=span, blank=blank, filler=filler)
-
-
-def _names(cells: pd.Series) -> np.ndarray:
-    codes, found = symbols(cells)
-    return np.array(found, dtype=object)[codes[codes >= 0]]
-
-
-def _blank(column: Column, cells: pd.Series) -> Blank:
-    blanks = cells[cells.isna()]
-    if blanks.empty:
-        return "never"
-    if (not column.position or nesting.element(column.name)) and any(cell is None for cell in blanks):
-        return "none"
-    # One blank alone is a gap in the records, unless it is how this table ends its shorter networks.
-    return "choice" if column.position and (len(blanks) > 1 or not column.depth) else "gap"
-
-
-def _missed_by_chance(seen: dict[Column, np.ndarray]) -> list[Any]:
-    """The choices that some layers never showed, where a few rows would often miss them."""
-    counts = [Counter(cells.tolist()) for cells in seen.values() if len(cells)]
-    spread = Counter(choice for count in counts for choice in count)
-    if len(spread) > MOST_LEVELS or any(all(spread[choice] == 1 for choice in count) for count in counts):
-        return []  # a layer with choices of its own, as a stage's widths are
-    shared = []
-    for choice, n_showing in spread.items():
-        showing = [count for count in counts if choice in count]
-        share = sum(count[choice] for count in showing) / sum(count.total() for count in showing)
-        n_misses = sum(count.total() for count in counts if choice not in count)
-        ways = math.lgamma(len(counts) + 1) - math.lgamma(n_showing + 1) - math.lgamma(len(counts) - n_showing + 1)
-        if n_showing > 1 and ways + n_misses * math.log(max(1 - share, 1e-12)) > math.log(UNLUCKY):
-            shared.append(choice)
-    return shared
-
-
-def _range(seen: np.ndarray, kind: Kind) -> Range | None:
-    """From the least to the greatest number seen, on the scale that spreads them more evenly."""
-    low, high = float(seen[0]), float(seen[-1])
-    if low > 0 and not (np.log2(seen) % 1).any():
-        return None  # powers of two
-    scales = [Range(low, high), *([Range(low, high, log=True)] if 0 < 4 * low < high else [])]
-    even = np.linspace(0, 1, len(seen))
-    scale = min(scales, key=lambda scale: np.abs(scale.share(seen) - even).mean())
-    seen = np.unique(denoised(seen))
-    if kind == "int" or not (seen % 1).any():
-        return scale._replace(step=float(math.gcd(*map(int, np.diff(seen)))))
-    step = float(significant(np.diff(seen).min(keepdims=True), 6)[0])
-    on_grid = scale._replace(step=step).holds(seen).all() and high - low < 3 * len(seen) * step
-    return scale._replace(step=step) if on_grid else scale
+def _names(entries: Entries, column: Column, spellings: dict[str, Choice], exact: bool) -> tuple[Choice, ...]:
+    """The names that a column shows. Unless they are `exact`, those that differ only in case or spacing are one."""
+    filled = np.unique(entries.codes[entries.codes >= 0])
+    if exact:
+        found = (entries.found[i] for i in filled)
+        return tuple(entry if isinstance(entry, Choice) else str(entry) for entry in found)
+    is_none = (entries.written == "None").to_numpy(dtype=bool) & (column.blank is Blank.NONE)
+    named = (i for i in filled if not (entries.blank[i] or is_none[i]))
+    return tuple(spellings.setdefault(entries.names[i], tables.as_choice(entries, i)) for i in named)

@@ -1,164 +1,193 @@
 """Inferring which layers exist when: the depth that counts them, or the choice that their blanks follow."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from perfhd.errors import listing, option
 from perfhd.space import names
 from perfhd.space.forms import nesting
-from perfhd.space.forms.tables import numbers, symbols
-from perfhd.space.model.columns import Column, Condition
-from perfhd.space.space import Space
+from perfhd.space.model import Blank, Choice, Column, Condition, Kind, Schema
+from perfhd.space.spec.doubts import Doubt, Topic
 
-ANY_CHOICE = "<any>"  # as a filler: a list keeps its length, so its unused places need something valid
-LEAST_PADDING = 3  # equal cells beyond the depth, before a value that is also a choice counts as padding
-
-
-class Doubt(NamedTuple):
-    """What a table does not settle. `remedy` is the options that would, and `edit` the change to a space file."""
-
-    columns: tuple[str, ...]
-    question: str
-    remedy: str
-    edit: str
+LEAST_PADDING = 3  # equal values beyond the depth, before one that is also a choice counts as padding
+BY_CHANCE = 0.05  # a pattern of blanks is taken for a condition if it is less likely than this
 
 
-def with_depths(columns: list[Column], plain: pd.DataFrame, kept: Collection[str]) -> tuple[list[Column], list[Doubt]]:
-    """Tie `heads_3` to `depth`, and `kernel_2_3` to `depth_2`, where the cells beyond it are blank or padding."""
-    gated = {column.name: column for column in _once_for_all(columns, plain)}
-    depths: dict[tuple[int, ...], list[str]] = defaultdict(list)
-    for column in columns:
-        if column.kind in ("int", "float") and names.is_depth(column.name):
+class Verdict(Enum):
+    """What the values beyond a depth say of it."""
+
+    COUNTS = auto()  # they are blank or padding
+    UNRELATED = auto()
+    UNSURE = auto()  # they vary
+
+
+class Beyond(NamedTuple):
+    """What lies beyond a depth."""
+
+    verdict: Verdict
+    padding: Choice | None = None
+    blank: bool = False
+
+
+def with_depths(
+    draft: Schema, values: np.ndarray, always_used: Collection[str]
+) -> tuple[tuple[Column, ...], list[Doubt]]:
+    """Tie `heads_3` to `depth`, and `kernel_2_3` to `depth_2`, where what lies beyond it is blank or padding."""
+    gated = {column.name: column for column in _once_for_all(draft, values)}
+    depths, runs = defaultdict(list), defaultdict(list)  # by stage; by field and stage
+    for column in draft.columns:
+        if not names.is_depth(column.name):
+            if column.position and column.name not in gated:
+                runs[column.field, column.position[:-1]].append(column)
+        elif column.kind in (Kind.INT, Kind.FLOAT) and not column.known:
             depths[column.position].append(column.name)
-    runs = defaultdict(list)
-    for column in sorted(columns, key=lambda column: column.position):
-        if column.position and column.name not in gated and not names.is_depth(column.name):
-            runs[column.field, column.position[:-1]].append(column)
 
-    doubts, blanking = [], set()
+    unsure, leave_blanks = [], set()
     for (_, stage), run in runs.items():
+        first = min(1, run[0].position[-1])  # layers are numbered from 0 or from 1
         for depth in sorted(depths[stage]):
-            first = min(1, run[0].position[-1])
             layers = [replace(column, depth=depth, layer=column.position[-1] - first + 1) for column in run]
-            verdict, filler = _beyond_the_depth(layers, plain)
-            if verdict == "unused":
-                gated |= {column.name: replace(column, filler=filler) for column in layers}
-                blanking.add((depth, filler is None and plain[run[-1].name].hasnans))
+            beyond = _beyond(draft, values, depth, layers)
+            if beyond.verdict is Verdict.COUNTS:
+                gated |= {column.name: replace(column, filler=beyond.padding) for column in layers}
+                if beyond.blank:
+                    leave_blanks.add(depth)
                 break
-            if verdict == "varied" and not {column.name for column in run} & set(kept):
-                doubts.append((depth, run))
+            if beyond.verdict is Verdict.UNSURE:
+                unsure.append((depth, [column.name for column in run]))
     # A table that leaves some unused layers blank would have left these blank too.
-    doubts = [(depth, run) for depth, run in doubts if (depth, True) not in blanking and run[0].name not in gated]
-    asked = [_ask(depth, [column.name for column in run]) for depth, run in doubts]
-    return [gated.get(column.name, column) for column in columns], asked
+    doubts = [
+        _ask(depth, layers)
+        for depth, layers in unsure
+        if depth not in leave_blanks and layers[0] not in gated and not set(layers).intersection(always_used)
+    ]
+    return tuple(gated.get(column.name, column) for column in draft.columns), doubts
 
 
-def with_conditions(space: Space, values: np.ndarray) -> Iterator[Column]:
+def with_conditions(schema: Schema, values: np.ndarray) -> tuple[Column, ...]:
     """The columns, each with the choice that decides its blanks (a skipped layer has no kernel), if there is one."""
-    n_blanks = np.isnan(values).sum(axis=0)
-    depths = {column.depth for column in space.columns}
-    order = sorted(space.ordinary, key=lambda j: (space.names[j] not in depths, n_blanks[j], j))
-    steps = {j: step for step, j in enumerate(order)}
-    for j, column in enumerate(space.columns):
-        if j not in steps or column.blank == "never":
-            yield column
-            continue
-        rows = values[space.exists(j, values)]
-        near = ((), column.position, column.position[:-1])
-        related = [i for i in order[: steps[j]] if space.columns[i].position in near or not column.position]
-        related.sort(key=lambda i: space.columns[i].position != column.position)
-        if element := nesting.element(column.name):
-            if beside := [i for i in order[: steps[j]] if nesting.element(space.names[i]) == element]:
-                yield _with_its_element(space, rows, j, beside[0])
-                continue
-            related = []
-        explained = (_condition(space, rows, j, i) for i in related)
-        if condition := next(filter(None, explained), None):
-            yield replace(column, when=condition, blank="never")
-        else:
-            yield replace(column, when=_previous_layer(space, rows, j))
+    n_blanks, depths = np.isnan(values).sum(axis=0), {column.depth for column in schema.columns}
+    chosen = (j for j in schema.ordinary if not schema.columns[j].known)
+    order = sorted(chosen, key=lambda j: (schema.names[j] not in depths, n_blanks[j], j))
+    columns = list(schema.columns)
+    for place, j in enumerate(order):
+        if columns[j].blank is not Blank.NEVER:
+            columns[j] = _with_condition(schema, values[schema.exists(j, values)], j, order[:place])
+    return tuple(columns)
 
 
-def _beyond_the_depth(layers: list[Column], plain: pd.DataFrame) -> tuple[str, float | str | None]:
-    """Whether the cells beyond a depth are "unused" or "varied", or the depth is "unrelated"; and their padding."""
-    depth = numbers(plain[layers[0].depth])
-    beyond = pd.concat([plain[column.name][depth < column.layer].astype(object) for column in layers])
-    within = pd.concat([plain[column.name][depth >= column.layer].astype(object) for column in layers])
-    filled, padding = beyond.dropna(), symbols(beyond)[1]
-    if (depth % 1 > 0).any() or within.empty:
-        return "unrelated", None
-    overshoots = np.nanmax(depth) > layers[-1].layer  # as a count of stacked cells would
-    if filled.empty:
-        return "unrelated" if overshoots and beyond.empty else "unused", None
-    never_a_choice = not within.isin(padding).any()
-    if len(padding) == 1 and (never_a_choice or (len(filled) >= LEAST_PADDING and not overshoots)):
-        return "unused", padding[0]
-    unused_throughout = [column for column in layers if column.layer > np.nanmax(depth)]
-    if overshoots or any(plain[column.name].nunique() > 1 for column in unused_throughout):
-        return "unrelated", None
-    return "varied", None
+def _beyond(draft: Schema, values: np.ndarray, depth_name: str, layers: list[Column]) -> Beyond:
+    depth, own = values[:, draft.index[depth_name]], values[:, [draft.index[column.name] for column in layers]]
+    numbers = np.array([column.layer for column in layers])
+    beyond, within = own[depth[:, None] < numbers], own[depth[:, None] >= numbers]
+    if (depth % 1 > 0).any() or not within.size:
+        return Beyond(Verdict.UNRELATED)
+    filled = beyond[~np.isnan(beyond)]
+    overshoots = np.nanmax(depth) > numbers[-1]  # as a count of stacked cells would
+    if not filled.size:
+        return Beyond(Verdict.UNRELATED if overshoots and not beyond.size else Verdict.COUNTS, blank=bool(beyond.size))
+    is_padding = filled[0] not in within or (len(filled) >= LEAST_PADDING and not overshoots)
+    if is_padding and (filled == filled[0]).all():
+        return Beyond(Verdict.COUNTS, draft.as_choice(draft.index[layers[0].name], filled[0]))
+    never_reached = own[:, numbers > np.nanmax(depth)].T
+    if overshoots or any(len(np.unique(layer[~np.isnan(layer)])) > 1 for layer in never_reached):
+        return Beyond(Verdict.UNRELATED)
+    return Beyond(Verdict.UNSURE)
 
 
-def _once_for_all(columns: list[Column], plain: pd.DataFrame) -> Iterator[Column]:
-    """Once-for-All's own convention: `d` lists the stages' depths, and `ks` and `e` have a block for each stage."""
+def _once_for_all(draft: Schema, values: np.ndarray) -> Iterator[Column]:
+    """Once-for-All's own convention: `d` lists the stages' depths, and `ks` and `e` have their blocks stage by stage.
+
+    Every stage has as many blocks but for the last, which in its ProxylessNAS networks has just one.
+    """
     lists = defaultdict(list)
-    for column in columns:
-        if column.name.endswith("]") and column.position:
-            lists[column.name.rpartition("[")[0]].append(column)
+    for j, column in enumerate(draft.columns):
+        if column.name.endswith("]") and column.position and column.numeric:
+            lists[column.name.rpartition("[")[0]].append(j)
     for name, depths in lists.items():
-        for layered in ("ks", "e") if names.leaf(name) == "d" else ():
-            layers = lists.get(name.removesuffix("d") + layered, [])
-            per_stage, rest = divmod(len(layers), len(depths))
-            if not rest and per_stage >= max(np.nanmax(numbers(plain[depth.name])) for depth in depths):
-                for place, column in enumerate(layers):
-                    stage, layer = divmod(place, per_stage)
-                    yield replace(column, depth=depths[stage].name, layer=layer + 1, filler=ANY_CHOICE)
+        for blocks in (lists.get(name[:-1] + key, []) for key in ("ks", "e") if names.leaf(name) == "d"):
+            per_stage = math.ceil(len(blocks) / len(depths))
+            if len(blocks) <= per_stage * (len(depths) - 1) or (values[:, depths] > per_stage).any():
+                continue
+            for place, j in enumerate(blocks):
+                stage, layer = divmod(place, per_stage)
+                # A list keeps its length, so an unused block needs some valid value.
+                filler = draft.as_choice(j, np.nanmin(values[:, j]))
+                yield replace(draft.columns[j], depth=draft.names[depths[stage]], layer=layer + 1, filler=filler)
 
 
 def _ask(depth: str, layers: list[str]) -> Doubt:
     return Doubt(
+        Topic.DEPTH,
         tuple(layers),
-        f"Does {depth!r} count the layers {listing(layers, 3)}? Their cells vary beyond it.",
+        f"Does {depth!r} count the layers {listing(layers, 3)}? Their values vary beyond it.",
         f"If they are always used, say {option('feature', layers[0])}. If not, give them that depth in a space file.",
         f'If it does, add depth = "{depth}".',
     )
 
 
-def _condition(space: Space, rows: np.ndarray, j: int, source: int) -> Condition | None:
-    blank, cells = np.isnan(rows[:, j]), rows[:, source]
-    if blank.all() or not blank.any():
+def _with_condition(schema: Schema, rows: np.ndarray, j: int, earlier: list[int]) -> Column:
+    """rows: those that are deep enough to have column j. earlier: the columns that it may depend on."""
+    column, blank = schema.columns[j], np.isnan(rows[:, j])
+    if element := nesting.element(column.name):
+        # An item of a list is there whole or not at all, so its other parts follow the one that is least often blank.
+        if beside := [i for i in earlier if nesting.element(schema.names[i]) == element]:
+            present = ~np.isnan(rows[:, beside[0]])
+            when = None if present.all() else Condition(schema.names[beside[0]])
+            return replace(column, when=when, blank=column.blank if blank[present].any() else Blank.NEVER)
+    elif blank.any() and not blank.all():
+        # No row that has the column can agree with a blank one on what decides it.
+        may_decide = ~(rows[~blank] == rows[blank][0]).any(axis=0)
+        sources = _nearest_first(schema, column, [i for i in earlier if may_decide[i]])
+        for source in sources:
+            if when := _condition(schema, source, rows[:, source], blank, len(sources)):
+                return replace(column, when=when, blank=Blank.NEVER)
+    return replace(column, when=_previous_layer(schema, rows, j, earlier))
+
+
+def _nearest_first(schema: Schema, column: Column, others: list[int]) -> list[int]:
+    """A layer can depend on its own layer, its stage or the whole network."""
+    near = ((), column.position, column.position[:-1])
+    related = [i for i in others if schema.columns[i].position in near or not column.position]
+    return sorted(related, key=lambda i: schema.columns[i].position != column.position)
+
+
+def _condition(schema: Schema, source: int, deciding: np.ndarray, blank: np.ndarray, n_tried: int) -> Condition | None:
+    """The condition on a source that these blanks follow, beyond chance."""
+    name, n_rows = schema.names[source], len(blank)
+    if (np.isnan(deciding) == blank).all():
+        return Condition(name)
+    with_it, without = np.unique(deciding[~blank]), np.unique(deciding[blank])
+    if np.isnan(with_it).any() or np.isin(with_it, without).any():
         return None
-    if (np.isnan(cells) == blank).all():
-        return Condition(space.names[source])
-    with_it, without = np.unique(cells[~blank]), np.unique(cells[blank])
     n_groups = len(with_it) + len(without)
-    # Under chance, every row of a group would have to fall on the side of that group's first.
-    by_chance = max(blank.mean(), 1 - blank.mean()) ** (len(rows) - n_groups) if blank.sum() < 3 else 0
-    if np.isin(with_it, without).any() or np.isnan(with_it).any() or 2 * n_groups > len(rows) or by_chance > 0.05:
+    if not schema.columns[source].range and 2 * n_groups <= n_rows:
+        # Under chance, every row of a group would have to fall on the side of that group's first.
+        if blank.sum() < 3 and max(blank.mean(), 1 - blank.mean()) ** (n_rows - n_groups) > BY_CHANCE:
+            return None
+        listed = tuple(schema.as_choice(source, value) for value in with_it)
+        return Condition(name, tuple(map(float, listed)) if schema.columns[source].numeric else listed)
+    n_ways = math.comb(int((~np.isnan(deciding)).sum()), int((~blank).sum()))  # of which two leave a threshold
+    if not schema.columns[source].numeric or 2 * n_tried / n_ways > BY_CHANCE**2:
         return None
-    column = space.columns[source]
-    if column.range:
-        return None
-    return Condition(
-        column.name, tuple(float(v) if column.numeric else space.choices[column.field][int(v)] for v in with_it)
-    )
-
-
-def _with_its_element(space: Space, rows: np.ndarray, j: int, first: int) -> Column:
-    """An item of a list is there whole or not at all, so its other parts follow the one that is least often blank."""
-    column, present = space.columns[j], ~np.isnan(rows[:, first])
-    blank = column.blank if np.isnan(rows[present, j]).any() else "never"
-    return replace(column, when=None if present.all() else Condition(space.names[first]), blank=blank)
-
-
-def _previous_layer(space: Space, rows: np.ndarray, j: int) -> Condition | None:
-    """No fourth layer without a third."""
-    for i in [i for i in space.fields[space.columns[j].field] if i < j][-1:]:
-        if (gone := np.isnan(rows[:, i])).any() and np.isnan(rows[gone, j]).all():
-            return Condition(space.names[i])
+    # The threshold lies somewhere in the gap between the two kinds of row.
+    if with_it[0] > np.nanmax(without):
+        return Condition(name, low=float(with_it[0] + np.nanmax(without)) / 2)
+    if with_it[-1] < np.nanmin(without):
+        return Condition(name, high=float(with_it[-1] + np.nanmin(without)) / 2)
     return None
+
+
+def _previous_layer(schema: Schema, rows: np.ndarray, j: int, earlier: list[int]) -> Condition | None:
+    """No fourth layer without a third."""
+    before = [i for i in schema.fields[schema.columns[j].field] if i < j]
+    if not before or before[-1] not in earlier:
+        return None
+    gone = np.isnan(rows[:, before[-1]])
+    return Condition(schema.names[before[-1]]) if gone.any() and np.isnan(rows[gone, j]).all() else None

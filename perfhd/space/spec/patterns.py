@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from perfhd.space.model import Schema
 from perfhd.space.model.columns import denoised, significant
-from perfhd.space.space import Space
 from perfhd.space.spec.rules import quoted
 
 BY_CHANCE = 0.01  # for all the pairs of columns together
@@ -15,7 +15,7 @@ USUAL = 5  # one size dividing another is common enough to need less proof
 ROWS = 200  # the chances are worked out on so many
 
 
-def kept_by(space: Space, values: np.ndarray) -> list[str]:
+def kept_by(space: Schema, values: np.ndarray) -> list[str]:
     """Ties, ratios, multiples, orders and one-hot groups, as the text of rules."""
     every_row, values = values, denoised(values[np.unique(space.identities(values), return_index=True)[1]])
     varied = [j for j in space.ordinary if not space.columns[j].known and len(np.unique(_filled(values[:, j]))) > 1]
@@ -35,7 +35,7 @@ def _filled(cells: np.ndarray) -> np.ndarray:
     return cells[~np.isnan(cells)]
 
 
-def _related(space: Space, varied: list[int]) -> Iterator[tuple[int, int]]:
+def _related(space: Schema, varied: list[int]) -> Iterator[tuple[int, int]]:
     """A layer with the first and the one before it, and the columns of one position with each other."""
     by_field: dict[str, list[int]] = defaultdict(list)
     by_position: dict[tuple[int, ...], list[int]] = defaultdict(list)
@@ -48,7 +48,7 @@ def _related(space: Space, varied: list[int]) -> Iterator[tuple[int, int]]:
         beside.append(j)
 
 
-def _pattern(space: Space, i: int, j: int, a: np.ndarray, b: np.ndarray, threshold: float) -> list[str]:
+def _pattern(space: Schema, i: int, j: int, a: np.ndarray, b: np.ndarray, threshold: float) -> list[str]:
     """The first rule that two columns keep beyond chance; twice, if it makes the second a function of the first."""
     first, second = quoted(space.names[i]), quoted(space.names[j])
     one_field = space.columns[i].field == space.columns[j].field
@@ -73,7 +73,7 @@ def _pattern(space: Space, i: int, j: int, a: np.ndarray, b: np.ndarray, thresho
     return []
 
 
-def _one_hot(space: Space, values: np.ndarray, varied: list[int]) -> tuple[list[str], set[int]]:
+def _one_hot(space: Schema, values: np.ndarray, varied: list[int]) -> tuple[list[str], set[int]]:
     """Neighbouring switches of which every row has exactly one on."""
     shown = [space.index[name] for name in space.shown]
     switches = [j for j in shown if j in varied and space.columns[j].numeric and np.isin(values[:, j], (0, 1)).all()]

@@ -1,146 +1,102 @@
-"""Rules such as `embed_dim % heads == 0`. They are parsed into array arithmetic, and never run as Python."""
+"""Rules such as `embed_dim % heads == 0`, which every architecture of a space keeps."""
 
 import ast
-import functools
 import keyword
 import re
-from collections.abc import Callable, Mapping
+import warnings
 
 import numpy as np
 
-from perfhd.errors import InputError
-from perfhd.space.names import key, spelling
+from perfhd.errors import InputError, hint
+from perfhd.space.model import Schema
+from perfhd.space.model.columns import nearest
+from perfhd.space.spec.expressions import Compiler, Unreadable
 
-MAX_LENGTH = 10_000
+MAX_LENGTH = 100_000
 
-Columns = Mapping[str, np.ndarray]  # numbers as floats with NaN for absent; names as their `key`, with "" for absent
-
-
-def _total(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """An absent layer adds nothing to a sum."""
-    return np.where(np.isnan(a), b, np.where(np.isnan(b), a, a + b))
-
-
-def _equal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if "U" in (a.dtype.kind, b.dtype.kind):
-        return _as_names(a) == _as_names(b)
-    whole = (a == np.round(a)) & (b == np.round(b))
-    return np.where(whole, a == b, np.isclose(a, b, rtol=1e-6, atol=1e-12))
-
-
-def _as_names(cells: np.ndarray) -> np.ndarray:
-    return cells if cells.dtype.kind == "U" else np.vectorize(spelling, otypes=[str])(cells)
-
-
-def _remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """0.3 % 0.1 is 0, as it is on paper."""
-    return np.where(np.abs(a / b - np.round(a / b)) < 1e-9, 0, a % b)
-
-
-def _absent(cells: np.ndarray) -> np.ndarray:
-    return cells == "" if cells.dtype.kind == "U" else np.isnan(cells)
-
-
-_ARITHMETIC: dict[type, Callable[..., np.ndarray]] = {
-    ast.Add: _total,
-    ast.Sub: lambda a, b: _total(a, -b),
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: _remainder,
-    ast.Pow: np.power,
-}
-_COMPARISONS: dict[type, Callable[..., np.ndarray]] = {
-    ast.Eq: _equal,
-    ast.NotEq: lambda a, b: ~_equal(a, b),
-    ast.Lt: lambda a, b: (a < b) & ~_equal(a, b),
-    ast.LtE: lambda a, b: (a < b) | _equal(a, b),
-    ast.Gt: lambda a, b: (a > b) & ~_equal(a, b),
-    ast.GtE: lambda a, b: (a > b) | _equal(a, b),
-}
+# Text in quotes is matched too, so that a backtick inside it stays as it is.
+_BACKTICKS = re.compile(r"""`([^`]*)`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_INVERSES: dict[type[ast.operator], ast.operator] = {ast.Add: ast.Sub(), ast.Mult: ast.Div()}
 
 
 class Rule:
-    """Arithmetic and comparisons on columns, joined by and, or, not. A name with odd characters goes in backticks.
+    """Arithmetic and comparisons on a space's columns, joined by and, or, not.
 
-    Truth is 1 or 0, or NaN for a comparison with an absent column, which breaks no rule.
+    `columns` are the numbers of those that it speaks of. If it is an equation that gives one of them from the others,
+    `defines` is that one's.
     """
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._quoted = {f"quoted_{i}_": name for i, name in enumerate(re.findall(r"`([^`]*)`", text))}
-        stand_ins = iter(self._quoted)
+    def __init__(self, text: str, schema: Schema) -> None:
         if len(text) > MAX_LENGTH:
             raise InputError(f"a rule has {len(text):,} characters; the limit is {MAX_LENGTH:,}. Split it.")
+        self.text, self.schema = text, schema
         try:
-            self._tree = ast.parse(re.sub(r"`[^`]*`", lambda _: next(stand_ins), text).strip(), mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise self._mistake("cannot be read") from None
-        if not isinstance(self._tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
-            raise self._mistake("compares nothing")
-        self.names = self._names(self._tree)
-        constants = (node.value for node in ast.walk(self._tree) if isinstance(node, ast.Constant))
-        self.words = [constant for constant in constants if isinstance(constant, str)]
-
-    def __call__(self, columns: Columns) -> np.ndarray:
-        """Which rows keep the rule."""
-        return self._checked(self._tree, columns) != 0
-
-    @functools.cached_property
-    def defines(self) -> str | None:
-        """`ffn_dim`, if the rule reads `ffn_dim == 4 * embed_dim`."""
-        match self._tree:
-            case ast.Compare(ast.Name() as left, [ast.Eq()], [right]) if self._names(left)[0] not in self._names(right):
-                return self._names(left)[0]
-        return None
-
-    def definition(self, columns: Columns) -> np.ndarray:
-        """The right-hand side of a rule that `defines` a column."""
-        assert isinstance(self._tree, ast.Compare)
-        return self._checked(self._tree.comparators[0], columns)
-
-    def _names(self, tree: ast.expr) -> list[str]:
-        found = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
-        return list(dict.fromkeys(self._quoted.get(name, name) for name in found))
-
-    def _checked(self, tree: ast.expr, columns: Columns) -> np.ndarray:
-        try:
-            with np.errstate(all="ignore"):
-                return self._value(tree, columns)
-        except TypeError:
-            raise self._mistake("does arithmetic on a name") from None
-        except (RecursionError, OverflowError):
+            tree, identifiers = self._parse()
+            self.columns = list(dict.fromkeys(identifiers.values()))
+            self._compiler = Compiler(schema, identifiers)
+            self._term = self._compiler.term(tree)
+            self.defines: int | None = None
+            if solved := _solved(tree, identifiers):
+                self.defines, self._definition = solved[0], self._compiler.term(solved[1])
+        except Unreadable as problem:
+            raise self._mistake(str(problem)) from None
+        except (RecursionError, OverflowError, MemoryError):
             raise self._mistake("is too large") from None
 
-    def _value(self, node: ast.expr, columns: Columns) -> np.ndarray:
-        value = functools.partial(self._value, columns=columns)
-        match node:
-            case ast.Name(name):
-                return columns[self._quoted.get(name, name)]
-            case ast.Constant(str(name)):
-                return np.array(key(name))
-            case ast.Constant(int(number) | float(number)):
-                return np.array(float(number))
-            case ast.UnaryOp(ast.USub(), operand):
-                return -value(operand)
-            case ast.UnaryOp(ast.Not(), operand):
-                return 1 - np.sign(np.abs(value(operand)))
-            case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                return _ARITHMETIC[type(operator)](value(left), value(right))
-            case ast.BoolOp(operator, terms):
-                return _connect(isinstance(operator, ast.And), [value(term) for term in terms])
-            case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [ast.List(items) | ast.Tuple(items)]) if items:
-                found = _connect(False, [_compare(ast.Eq(), value(left), value(item)) for item in items])
-                return found if isinstance(operator, ast.In) else 1 - found
-            case ast.Compare(left, operators, rest) if all(type(operator) in _COMPARISONS for operator in operators):
-                sides = [value(side) for side in (left, *rest)]
-                return _connect(True, list(map(_compare, operators, sides, sides[1:])))
-        raise self._mistake(f"has {ast.unparse(node)!r:.60}, which is not arithmetic or a comparison")
+    @np.errstate(all="ignore")
+    def kept(self, values: np.ndarray) -> np.ndarray:
+        """Which architectures keep the rule. One that hangs on an absent column is not broken."""
+        return self._term.value(values) != 0
+
+    @np.errstate(all="ignore")
+    def shortfall(self, values: np.ndarray) -> np.ndarray:
+        """How far each architecture is from keeping the rule: 0 if it does."""
+        return self._term.shortfall(values)
+
+    @np.errstate(all="ignore")
+    def definition(self, values: np.ndarray) -> np.ndarray:
+        """The choice for the column that it `defines` which comes nearest to keeping it, or NaN if any would."""
+        assert self.defines is not None
+        wanted, span = self._definition.value(values), self.schema.columns[self.defines].range
+        if span:
+            return span.nearest(wanted)
+        options = self.schema.options(self.defines)
+        in_every_column = np.broadcast_to(options[:, None], (len(options), values.shape[1]))
+        numbers = self._compiler.column(self.defines).value(in_every_column)
+        order = np.argsort(numbers)
+        return np.where(np.isnan(wanted), np.nan, options[order[nearest(numbers[order], wanted)]])
+
+    def _parse(self) -> tuple[ast.expr, dict[str, int]]:
+        """The syntax tree, and the column that each of its identifiers stands for."""
+        odd_names: dict[str, str] = {}
+
+        def stand_in(found: re.Match[str]) -> str:
+            if found[1] is None:
+                return found[0]
+            odd_names[identifier := f"quoted_{len(odd_names)}_"] = found[1]
+            return f" {identifier} "
+
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about escapes in its text
+                tree = ast.parse(_BACKTICKS.sub(stand_in, self.text).strip(), mode="eval").body
+        except (SyntaxError, ValueError):
+            raise Unreadable("cannot be read") from None
+        if not isinstance(tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
+            raise Unreadable("compares nothing")
+        identifiers = {}
+        for identifier in _identifiers(tree):
+            name = odd_names.get(identifier, identifier)
+            if name not in self.schema.index:
+                raise Unreadable(f"names {name!r}, which is not a choice. {hint(name, self.schema.names).rstrip('.')}")
+            if self.schema[name].known:
+                raise Unreadable(f"names the known column {name!r}. Give that a budget instead")
+            identifiers[identifier] = self.schema.index[name]
+        return tree, identifiers
 
     def _mistake(self, problem: str) -> InputError:
         return InputError(
-            f"the rule {self.text!r:.200} {problem}. Write it like 'embed_dim % heads == 0', "
-            "with backticks around a name such as `config/lr`."
+            f"the rule {self.text!r:.200} {problem}{'.' * (not problem.endswith('?'))} Write it like "
+            "'embed_dim % heads == 0', with backticks around a name such as `config/lr`."
         )
 
 
@@ -149,14 +105,25 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) else f"`{name}`"
 
 
-def _compare(operator: ast.cmpop, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if "U" in (a.dtype.kind, b.dtype.kind) and not isinstance(operator, ast.Eq | ast.NotEq):
-        raise TypeError("names have no order")
-    return np.where(_absent(a) | _absent(b), np.nan, _COMPARISONS[type(operator)](a, b))
+def _identifiers(tree: ast.expr) -> list[str]:
+    return [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]
 
 
-def _connect(conjunction: bool, terms: list[np.ndarray]) -> np.ndarray:
-    """Three-valued and, or: one false term settles the first and one true term the second, whatever else is absent."""
-    truths = np.sign(np.abs(np.broadcast_arrays(*terms)))
-    settling = 0 if conjunction else 1
-    return np.where((truths == settling).any(axis=0), settling, truths.mean(axis=0))
+def _solved(tree: ast.expr, columns: dict[str, int]) -> tuple[int, ast.expr] | None:
+    """An equation solved for the last column on its left: `a + b == 1` gives b as `1 - a`."""
+    if not (isinstance(tree, ast.Compare) and [type(operator) for operator in tree.ops] == [ast.Eq]):
+        return None
+    left, right = tree.left, tree.comparators[0]
+    if not _identifiers(left):
+        left, right = right, left
+    while isinstance(left, ast.BinOp):
+        if type(left.op) in _INVERSES:
+            last, other = (left.right, left.left) if _identifiers(left.right) else (left.left, left.right)
+            left, right = last, ast.BinOp(right, _INVERSES[type(left.op)], other)
+        elif isinstance(left.op, ast.Sub):
+            left, right = left.left, ast.BinOp(right, ast.Add(), left.right)
+        else:
+            return None
+    if isinstance(left, ast.Name) and columns[left.id] not in map(columns.get, _identifiers(right)):
+        return columns[left.id], right
+    return None

@@ -1,0 +1,25 @@
+"""What a table does not settle, and how its user can."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Topic(Enum):
+    """What is in doubt."""
+
+    NO_TARGET = auto()
+    DIRECTION = auto()  # whether lower or higher is better
+    UNITS = auto()  # whether fractions are mixed with percentages
+    ROLE = auto()  # whether a column is a choice
+    PACKED = auto()  # whether text holds several choices
+    DEPTH = auto()  # whether a column counts these layers
+
+
+class Doubt(NamedTuple):
+    """`remedy` is the options that would settle it, and `edit` the change to a space file."""
+
+    kind: Topic
+    columns: tuple[str, ...]
+    question: str
+    remedy: str
+    edit: str

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from perfhd.study import Study
 
 COLUMN_OPTIONS = ("target", "minimize", "maximize", "ignore", "feature", "categorical")
-SHOWN_ROWS = 10
 
 
 class Goal(StrEnum):
@@ -53,8 +52,10 @@ Method = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(M
 Target = Annotated[Names, _columns("A result to learn. By default, every column named like an accuracy.")]
 Minimize = Annotated[Names, _columns("A target in which lower is better.")]
 Maximize = Annotated[Names, _columns("A target in which higher is better.")]
-Ignore = Annotated[Names, _columns("A column to leave out.")]
-Feature = Annotated[Names, _columns("A choice that would otherwise be taken for an id or a result.")]
+Ignore = Annotated[Names, _columns("A column to leave out, or the word unclear for all that are in doubt.")]
+Feature = Annotated[
+    Names, _columns("A choice that would be taken for an id or a result, or the word unclear for all in doubt.")
+]
 Categorical = Annotated[Names, _columns("A choice whose numbers are only names.")]
 SpaceFile = Annotated[Path | None, Option(metavar="FILE", help="The search space, as `describe` writes it.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, or a GPU such as cuda.")]
@@ -290,6 +291,7 @@ def describe(
     ignore: Ignore = None,
     feature: Feature = None,
     categorical: Categorical = None,
+    space: SpaceFile = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a space file that is already there.")] = False,
 ) -> None:
     """Write the space that a table shows, to check and edit.
@@ -301,8 +303,8 @@ def describe(
     from perfhd.io.writing import check_output
 
     if output is not None:
-        check_output(output, train, suffixes=(".toml",))
-    text = tables.describe(train, **_column_options(context))
+        check_output(output, train, space, suffixes=(".toml",))
+    text = tables.describe(train, space=space, **_column_options(context))
     if output is None:
         typer.echo(text, nl=False)
         return
@@ -413,9 +415,8 @@ def _budget(limits: Names) -> dict[str, float]:
 
 def _deliver(answer: "pd.DataFrame", output: Path) -> None:
     from perfhd.io.writing import write_table
+    from perfhd.study.answers import preview
 
     write_table(output, answer)
-    first = answer.head(SHOWN_ROWS).map(lambda cell: repr(cell) if isinstance(cell, list | tuple | dict) else cell)
-    shown = first.to_string(index=False, max_cols=12, na_rep="", float_format="{:.5g}".format)
     written = f"Wrote {len(answer):,} architecture{'s' * (len(answer) != 1)} to {output}."
-    typer.echo(f"{answer.attrs['origin']}\n\n{shown}\n\n{written}")
+    typer.echo(f"{answer.attrs['origin']}\n\n{preview(answer)}\n\n{written}")

@@ -108,4 +108,4 @@ def test_a_batch_can_be_told_as_it_came_though_the_table_has_known_columns_and_t
     batch = study.suggest(count=2)
     study.tell(batch)
     study.tell(batch[:1].assign(acc_b=99))
-    assert study.table[["dataset", "acc"]][-2:].fillna(0).to_numpy().tolist() == [["b", 0], ["b", 99]]
+    assert study.table[["dataset", "acc"]][-2:].fillna(0).to_numpy().tolist() == [["b", 99], ["b", 0]]

@@ -12,9 +12,9 @@ from scipy import stats
 from perfhd import BayesHD, Study, datasets, vit
 from perfhd.costs import vit_costs
 from perfhd.errors import InputError
-from perfhd.search import Acquisition, Domain, explore, pareto_front, strategies
+from perfhd.search import Acquisition, Domain, pareto_front, strategies
 from perfhd.search.acquisition import log_expected_improvement
-from perfhd.search.evolution import Effort
+from perfhd.search.evolution import Effort, explore
 from perfhd.search.replay import WITH_OPTUNA, medians, replay
 from perfhd.search.trainer import Trainer
 from perfhd.space import Encoded, Space
@@ -58,8 +58,8 @@ def test_listing_sampling_and_breeding_give_exactly_the_valid_architectures(name
     X, rng = SPACES[name], np.random.default_rng(0)
     domain = domain_of(X)
     valid = rows_of(domain.space.values(X))
-    assert len(domain.listed.values) == len(X)
-    assert rows_of(domain.listed.values) == valid
+    assert len(domain.listed.X.values) == len(X)
+    assert rows_of(domain.listed.X.values) == valid
     assert domain_of(X, len(X) - 1).listed is None
     assert rows_of(domain.sample(5_000, rng)) == valid
     assert rows_of(domain.offspring(domain.sample(5, rng), 1_000, rng)) <= valid
@@ -67,13 +67,13 @@ def test_listing_sampling_and_breeding_give_exactly_the_valid_architectures(name
 
 def test_a_gap_in_the_records_is_not_a_choice():
     X = ragged("ab", [2, 3]).assign(width=[np.nan] + [64] * 11)
-    assert domain_of(X).space.frame(domain_of(X).listed.values).width.notna().all()
+    assert domain_of(X).space.frame(domain_of(X).listed.X.values).width.notna().all()
 
 
 def test_200_rows_of_nasbench_macro_give_its_whole_space(real):
     X, _ = real(datasets.load_nasbench_macro)
     domain = domain_of(X.sample(200, random_state=0))
-    assert rows_of(domain.listed.values) == rows_of(domain.space.values(X))
+    assert rows_of(domain.listed.X.values) == rows_of(domain.space.values(X))
 
 
 @given(arrays(int, st.tuples(st.integers(1, 30), st.integers(1, 4)), elements=st.integers(0, 4)))
@@ -202,10 +202,10 @@ RULES = {
 
 def test_declared_rules_are_kept_in_listing_sampling_and_breeding():
     domain, rng = Domain(Space.declare(RULES)), np.random.default_rng(0)
-    assert len(domain.listed.values) == 5 * 45  # pairs of width and heads × rising sequences
+    assert len(domain.listed.X.values) == 5 * 45  # pairs of width and heads × rising sequences
     drawn = domain.sample(200, rng)
     assert len(drawn) == 200
-    assert rows_of(drawn) | rows_of(domain.offspring(drawn, 200, rng)) <= rows_of(domain.listed.values)
+    assert rows_of(drawn) | rows_of(domain.offspring(drawn, 200, rng)) <= rows_of(domain.listed.X.values)
 
 
 def test_rules_that_nothing_keeps_are_an_error():

@@ -1,24 +1,55 @@
-"""What has been tried so far."""
+"""What has been tried so far. This is all that a search knows, and a saved model keeps it whole."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from perfhd import ranks
 
-class Runs(NamedTuple):
-    """Architectures as a space's values, their results, and how each run ended."""
 
-    values: np.ndarray
-    y: pd.DataFrame  # higher is better; NaN is unknown, and −∞ a run that diverged
-    states: np.ndarray  # "complete", "stopped", "failed", "running", or "" if nothing says
-    tasks: np.ndarray | None = None  # which task each row is for, where a column says so
+class State(IntEnum):
+    """How a run ended. Saved models hold these numbers."""
+
+    UNKNOWN = 0
+    COMPLETE = 1
+    STOPPED = 2
+    FAILED = 3
+    RUNNING = 4
+
+
+class Task(NamedTuple):
+    """A column of results and, where each row is for one data set, which."""
+
+    result: Hashable
+    dataset: str | None = None
+
+    @property
+    def name(self) -> Hashable:
+        """What its user calls it: `accuracy_cifar10`."""
+        return self.result if self.dataset is None else f"{self.result}_{self.dataset}"
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A row per run."""
+
+    values: np.ndarray  # the architectures
+    y: pd.DataFrame  # a column per task, by name. Higher is better, NaN is unknown, and −∞ is a run that diverged.
+    states: np.ndarray
+    datasets: np.ndarray  # None where no column says
+    tasks: Mapping[Hashable, Task]
+    targets: list[Hashable]  # the tasks that were asked for. The others are learnt because they help.
+    costs: pd.DataFrame = field(default_factory=pd.DataFrame)  # what else was measured, such as a latency
 
     @classmethod
-    def of(cls, values: np.ndarray, y: pd.DataFrame) -> Self:
-        """Runs with no recorded states."""
-        return cls(values, y, np.full(len(values), "", dtype=object))
+    def of(cls, values: np.ndarray, y: pd.DataFrame, states: np.ndarray | None = None) -> Self:
+        """Runs whose every column of results is a target."""
+        states = np.full(len(values), State.UNKNOWN) if states is None else states
+        return cls(values, y, states, np.full(len(values), None), {name: Task(name) for name in y}, list(y.columns))
 
     @property
     def finite_y(self) -> pd.DataFrame:
@@ -30,23 +61,48 @@ class Runs(NamedTuple):
         worst = worst.mask(finished.min() >= 0, worst.clip(lower=0))  # an accuracy stays one
         return self.y.mask(np.isinf(self.y), worst, axis=1)
 
+    @property
+    def learnable_y(self) -> pd.DataFrame:
+        """`finite_y` for the tasks whose results have an order."""
+        y = self.finite_y
+        return y.loc[:, ranks.has_order(y)]
+
     def tried(self, task: Hashable) -> np.ndarray:
         """Which rows have been trained for this task, or are in training: all but those that are another's."""
-        if self.tasks is not None:
-            return np.array([str(task).endswith(f"_{own}") for own in self.tasks], dtype=bool)
-        for_another = self.y.drop(columns=task).notna().any(axis=1) & self.y[task].isna()
-        return ~for_another.to_numpy()
+        if (dataset := self.tasks[task].dataset) is not None:
+            return self.datasets == dataset
+        has_result = self.y.notna()
+        return (has_result[task] | ~has_result.any(axis=1)).to_numpy()
 
-    def unfinished(self, task: Hashable, states: tuple[str, ...] = ("stopped", "failed")) -> np.ndarray:
-        """Which rows ended without a result for this task."""
-        return self.tried(task) & np.isin(self.states, states)
+    def ended(self, task: Hashable, states: Collection[State]) -> np.ndarray:
+        """Which of a task's rows are in one of these states."""
+        return self.tried(task) & np.isin(self.states, list(states))
 
     def pending(self, task: Hashable) -> np.ndarray:
         """Which rows' results are still to come."""
-        return self.tried(task) & self.y[task].isna().to_numpy() & np.isin(self.states, ("running", ""))
+        return self.ended(task, (State.RUNNING, State.UNKNOWN)) & self.y[task].isna().to_numpy()
 
-    def take(self, rows: np.ndarray) -> Self:
-        """Some of the runs."""
-        return type(self)(
-            self.values[rows], self.y.iloc[rows], self.states[rows], None if self.tasks is None else self.tasks[rows]
+    def stored(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+        """As a saved model's description and its arrays."""
+        description = {
+            "tasks": list(self.tasks.values()),
+            "targets": self.targets,
+            "datasets": self.datasets.tolist(),
+            "costs": list(self.costs.columns),
+        }
+        arrays = {"values": self.values, "y": self.y, "states": self.states, "costs": self.costs}
+        return dict(description), {f"runs.{name}": np.asarray(array, dtype=float) for name, array in arrays.items()}
+
+    @classmethod
+    def restored(cls, description: Mapping[str, list], arrays: Mapping[str, np.ndarray]) -> Self:
+        """The inverse of `stored`."""
+        tasks = {task.name: task for task in map(Task._make, description["tasks"])}
+        return cls(
+            arrays["runs.values"],
+            pd.DataFrame(arrays["runs.y"], columns=list(tasks)),
+            arrays["runs.states"].astype(int),
+            np.array(description["datasets"], dtype=object),
+            tasks,
+            description["targets"],
+            pd.DataFrame(arrays["runs.costs"], columns=description["costs"]),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -10,18 +10,26 @@ from sklearn.utils.validation import check_is_fitted
 from perfhd.core import devices, storage
 from perfhd.core.files import StrPath
 from perfhd.core.ranker import Ranker
+from perfhd.core.results import Results
+from perfhd.core.runs import Runs
 from perfhd.errors import InputError
-from perfhd.space import stored
+from perfhd.space import Architectures, stored
 
 
 class SavedRanker(Ranker):
     """A subclass also writes `_arrays` and `_restore`."""
 
-    notes_: dict[str, Any]
+    notes_: dict[str, object]
+    runs_: Runs | None  # the table that a study fitted it on, for which it can then stand in
 
-    def save(self, path: StrPath, notes: dict[str, Any] | None = None) -> None:
+    def fit(self, X: Architectures, y: Results) -> Self:
+        self.runs_ = None
+        return super().fit(X, y)
+
+    def save(self, path: StrPath, notes: dict[str, object] | None = None) -> None:
         """Write the fitted model to one file for `perfhd.load`, which gives any JSON `notes` back as `notes_`."""
         check_is_fitted(self)
+        runs, arrays = (None, {}) if self.runs_ is None else self.runs_.stored()
         description = {
             "ranker": type(self).__name__,
             # Those that it was fitted with, whatever has been set since. The next machine may not have this device.
@@ -35,8 +43,9 @@ class SavedRanker(Ranker):
             "learnt": self.learnt_.tolist(),
             "flat": self.flat_,
             "notes": getattr(self, "notes_", {}) if notes is None else notes,
+            "runs": runs,
         }
-        storage.write(path, description, self._arrays())
+        storage.write(path, description, arrays | self._arrays())
 
     @classmethod
     def load(cls, path: StrPath, device: str = "auto") -> Self:
@@ -47,13 +56,14 @@ class SavedRanker(Ranker):
         return cls.restore(description, arrays, device)
 
     @classmethod
-    def restore(cls, description: dict[str, Any], arrays: storage.Arrays, device: str) -> Self:
+    def restore(cls, description: storage.Json, arrays: storage.Arrays, device: str) -> Self:
         """The model in a file that has been read."""
         parameters = {name: tuple(it) if isinstance(it, list) else it for name, it in description["parameters"].items()}
         model = cls(**parameters, device=device)
         model.space_, model.fitted_params_ = stored.from_json(description["space"]), model.get_params(deep=False)
         model.tasks_, model.learnt_ = description["tasks"], np.array(description["learnt"])
         model.flat_, model.notes_ = description["flat"], description["notes"]
+        model.runs_ = description["runs"] and Runs.restored(description["runs"], arrays)
         model._note_inputs(description["inputs"], description["named_inputs"])
         with model._computing():
             model._restore(arrays)

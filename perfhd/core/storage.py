@@ -2,22 +2,19 @@
 
 import hashlib
 import json
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from perfhd.core import upgrade
 from perfhd.core.files import StrPath, write_bytes
+from perfhd.core.upgrade import Arrays, Json, upgrade
 from perfhd.errors import InputError
 
 FORMAT = 3
 
-Arrays = dict[str, np.ndarray]
 
-
-def write(path: StrPath, description: dict[str, Any], arrays: Arrays) -> None:
+def write(path: StrPath, description: Json, arrays: Arrays) -> None:
     """Write the file whole or not at all."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(description, default=np.generic.item)
@@ -25,7 +22,7 @@ def write(path: StrPath, description: dict[str, Any], arrays: Arrays) -> None:
     write_bytes(path, safetensors.numpy.save(arrays, metadata))
 
 
-def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:
+def read(path: StrPath) -> tuple[Json, Arrays]:
     """What `write` was given, brought up to this format. Nothing in the file is executed."""
     damaged = InputError(f"{path} is damaged, or is not a perfhd model. Copy it again, or fit and save the model anew.")
     try:
@@ -42,9 +39,8 @@ def read(path: StrPath) -> tuple[dict[str, Any], Arrays]:
     if metadata.get("sha256") != _checksum(text, arrays):
         raise damaged
     description = json.loads(text)
-    if version == 1:
-        description = upgrade.from_format_1(description, arrays)
-    return upgrade.from_format_2(description) if version < 3 else description, arrays
+    upgrade(version, description, arrays)
+    return description, arrays
 
 
 def _checksum(text: str, arrays: Arrays) -> str:

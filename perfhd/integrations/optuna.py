@@ -13,7 +13,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import FrozenTrial, TrialState
 
 from perfhd.bayes import BayesHD
-from perfhd.core.runs import Runs
+from perfhd.core.runs import Runs, State
 from perfhd.errors import InputError
 from perfhd.search import Advisor
 from perfhd.space import Space, names
@@ -21,7 +21,7 @@ from perfhd.space.model import Blank
 from perfhd.space.spec import layers
 
 MOST_LISTED = 20_000  # a larger space is searched by evolution, which takes less time for each trial
-_STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "stopped", TrialState.FAIL: "failed"}
+_STATES = {TrialState.COMPLETE: State.COMPLETE, TrialState.PRUNED: State.STOPPED, TrialState.FAIL: State.FAILED}
 
 
 class BayesHDSampler(optuna.samplers.BaseSampler):
@@ -75,8 +75,8 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
             self._advisor = self._advisor or Advisor(
                 BayesHD(random_state=self.seed, device=self.device), self.seed, MOST_LISTED
             )
-            self._advisor.update(table.space, table.runs, "value")
-            picks = self._advisor.next(1 + min(n_ahead, 100))
+            advice = self._advisor.advise(table.space, table.runs, "value", 1 + min(n_ahead, 100))
+        picks = advice.picks.pool.X.values
         return table.parameters(picks[-1]) if len(picks) else {}
 
     def sample_independent(
@@ -101,21 +101,21 @@ class _Table:
         values = np.empty((len(trials), len(space.columns)))
         for name, column in self.columns.items():
             values[:, space.index[column]] = self._values(space, name, trials)
-        states = np.array([_STATES.get(trial.state, "running") for trial in trials], dtype=object)
+        states = np.array([_STATES.get(trial.state, State.RUNNING) for trial in trials], dtype=int)
         # Only a trial that ran to its end shows which parameters it lacks.
-        complete = values[states == "complete"]
+        complete = values[states == State.COMPLETE]
         blanks = np.isnan(complete).any(axis=0)
         if blanks.any():
             columns = (
                 replace(it, blank=Blank.GAP) if blank else it for it, blank in zip(space.columns, blanks, strict=True)
             )
             space = replace(space, columns=tuple(columns))
-            space = replace(space, columns=tuple(layers.with_conditions(space, complete)))
+            space = replace(space, columns=layers.with_conditions(space, complete))
         results = np.array(
             [trial.value if trial.state == TrialState.COMPLETE else np.nan for trial in trials], dtype=float
         )
         y = np.where(np.isinf(results), -np.inf, -results if minimize else results)
-        self.space, self.runs = space, Runs(values, pd.DataFrame({"value": y}), states)
+        self.space, self.runs = space, Runs.of(values, pd.DataFrame({"value": y}), states)
 
     def parameters(self, values: np.ndarray) -> dict[str, Any]:
         """One architecture's values as Optuna's parameters."""

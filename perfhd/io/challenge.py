@@ -4,14 +4,16 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from perfhd import vit
 from perfhd.core.files import StrPath, atomic
-from perfhd.errors import InputError
-from perfhd.space import names
+from perfhd.errors import InputError, within
+from perfhd.space import Space, names
+from perfhd.space.forms.sheet import Sheet
+
+Entries = dict[str, dict]
 
 
 def read_training(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -36,6 +38,29 @@ def read_candidates(path: StrPath) -> pd.DataFrame:
     return _architectures(path, _entries(path))
 
 
+def has_strings(sheet: Sheet) -> bool:
+    """Whether a table has a column `arch` of the challenge's strings."""
+    header = sheet.spelt("arch")
+    first = str(sheet.table[header].iloc[0]).strip().lower() if header and len(sheet) else ""
+    return first.startswith(("j", "k", "l")) and first[1:].isdigit()
+
+
+def with_vits(sheet: Sheet) -> Sheet:
+    """The ViTs that those strings spell."""
+    places = (f"in row {row}" for row in sheet.table.index)
+    return sheet.with_table(vit.decode(sheet.names(sheet.find("arch")), places).set_axis(sheet.table.index))
+
+
+def spells_choices(sheet: Sheet, space: Space) -> bool:
+    """Whether a table has a space's choices only as such strings."""
+    return set(space.names) <= set(vit.COLUMNS) and not all(map(sheet.get, space.names)) and has_strings(sheet)
+
+
+def as_choices(sheet: Sheet, space: Space) -> Sheet:
+    """The table, or its ViTs if only those have the space's columns."""
+    return with_vits(sheet) if spells_choices(sheet, space) else sheet
+
+
 def as_vits(X: pd.DataFrame, output: object) -> pd.DataFrame:
     """X under the challenge's own names, for a submission."""
     X = X.rename(columns=names.key)
@@ -53,8 +78,8 @@ def write_submission(path: StrPath, X: pd.DataFrame, ranking: pd.DataFrame) -> N
         entries.to_json(scratch, orient="index")
 
 
-def _entries(path: StrPath) -> dict[str, dict[str, Any]]:
-    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _entries(path: StrPath) -> Entries:
+    def distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
         if len(found := dict(pairs)) < len(pairs):
             [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
             raise InputError(f"{path} has the key {key!r} twice in one object. Rename or remove one.")
@@ -81,8 +106,6 @@ def _entries(path: StrPath) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def _architectures(path: StrPath, entries: dict[str, dict[str, Any]]) -> pd.DataFrame:
-    try:
+def _architectures(path: StrPath, entries: Entries) -> pd.DataFrame:
+    with within(path):
         return vit.decode([entry["arch"] for entry in entries.values()], entries)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 from xml.etree import ElementTree
 
 import openpyxl
@@ -29,7 +29,7 @@ _DAMAGE = (
 @contextmanager
 def first_visible_sheet(
     path: Path, check_bytes: Callable[[int], None]
-) -> Iterator[tuple[str, Iterator[Sequence[Any]]]]:
+) -> Iterator[tuple[str, Iterator[Sequence[object]]]]:
     """What to call the sheet, and its rows. A merged cell's value stands in all its places, and a blank is ""."""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
@@ -70,11 +70,11 @@ def _merges(source: str, xml: IO[bytes]) -> list[tuple[int, int, int, int]]:
     return merges
 
 
-def _rows(rows: Iterator[Sequence[Any]], merges: list[tuple[int, int, int, int]]) -> Iterator[Sequence[Any]]:
+def _rows(rows: Iterator[Sequence[object]], merges: list[tuple[int, int, int, int]]) -> Iterator[Sequence[object]]:
     starting: dict[int, list[tuple[int, int, int]]] = {}
     for left, top, right, bottom in merges:
         starting.setdefault(top, []).append((left - 1, right, bottom))
-    active: list[tuple[int, int, int, Any]] = []
+    active: list[tuple[int, int, int, object]] = []
     in_table = False
     for number, values in enumerate(rows, 1):
         row = ["" if value is None else value for value in values]

@@ -1,5 +1,6 @@
 """CSV, TSV, Excel, Parquet and JSON Lines files as they are written, with the header found and the rows numbered."""
 
+import contextlib
 import csv
 import io
 import json
@@ -9,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,15 +23,14 @@ from perfhd.space.names import key
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
-MAX_CELLS = 50_000_000
+MAX_ENTRIES = 50_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _HEAD = 50  # rows that decide the separator and the header
 _QUOTED = re.compile(r'(?<![^\t;,\n ])(?:"[^"]*")+')  # what a quoted cell holds says nothing of the separator
 
 Table: TypeAlias = StrPath | pd.DataFrame
-Row = Sequence[Any]
+Row = Sequence[object]
 
 
 def suffix(table: Table) -> str:
@@ -38,27 +38,25 @@ def suffix(table: Table) -> str:
     return "" if isinstance(table, pd.DataFrame) else Path(table).suffix.lower()
 
 
+def is_challenge(table: Table) -> bool:
+    """Whether it is the challenge's JSON. A .json file with an object on each line, as Ray Tune writes, is a table."""
+    if suffix(table) != ".json":
+        return False
+    with contextlib.suppress(OSError), Path(table).open("rb") as file:
+        first, second = file.readline(MAX_BYTES), file.read(100)
+        return not (first.rstrip().endswith(b"}") and second.lstrip().startswith(b"{"))
+    return True  # whose reader says why it cannot be read
+
+
 def read_sheet(table: Table, max_rows: int = MAX_ROWS) -> Sheet:
     """The entries of a table. A file's rows are numbered as a spreadsheet shows them."""
     sheet = _read_any(table, max_rows)
-    for header in sheet.table.columns[sheet.table.columns.map(key).duplicated()]:
+    if (twice := pd.Index(list(map(key, sheet.headers))).duplicated()).any():
         raise InputError(
-            f"{sheet.source}: the header (row {sheet.header_row}) has the column {header!r} twice. "
-            "Give the table one header row, with a different name for each column."
+            f"{sheet.source}: the header (row {sheet.header_row}) has the column {sheet.headers[twice.argmax()]!r} "
+            "twice. Give the table one header row, with a different name for each column."
         )
-    if not sheet.table.empty:
-        last = sheet.table.iloc[-1].dropna().astype(str).str.strip()
-        for header, label in last[last != ""].head(1).items():
-            if label.lower().rstrip(":") in _SUMMARIES and (sheet.table[header] == label).sum() == 1 < len(sheet):
-                raise InputError(f"{sheet.source}: row {sheet.table.index[-1]} is a summary ({label!r}). Remove it.")
     return sheet
-
-
-def require_rows(sheet: Sheet, remedy: str = "") -> None:
-    """Refuse a table that is only a header."""
-    if sheet.table.empty:
-        problem = "has no rows below its header" if sheet.headers else "is empty"
-        raise InputError(f"{sheet.source} {problem}. It needs a header, then a row per architecture.{remedy}")
 
 
 def _read_any(table: Table, max_rows: int) -> Sheet:
@@ -67,6 +65,7 @@ def _read_any(table: Table, max_rows: int) -> Sheet:
         return _from_frame("The table", table)
     path = Path(table)
     readers = dict(zip(TABLE_SUFFIXES, (_read_csv, _read_csv, _read_excel, _read_parquet, _read_lines), strict=True))
+    readers[".json"] = _read_lines
     if suffix(path) not in readers:
         raise InputError(f"{path} is not a kind of table that perfhd reads. Save it as {', '.join(TABLE_SUFFIXES)}.")
     try:
@@ -95,7 +94,7 @@ def _read_csv(path: Path, max_rows: int) -> Sheet:
 
 def _read_lines(path: Path, max_rows: int) -> Sheet:
     """An object a line. What it nests is kept as text until it is needed, which takes a tenth of the memory."""
-    rows: dict[int, dict[str, Any]] = {}
+    rows: dict[int, dict[str, object]] = {}
     headers: dict[str, None] = {}
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
@@ -155,7 +154,7 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     _check_size(source, 0, max(len(row) for _, row in head), max_rows)
     start = _find_header([row for _, row in head])
     header = head[start][1]
-    body = dict(islice(chain(head[start + 1 :], filled), min(max_rows, MAX_CELLS // len(header)) + 1))
+    body = dict(islice(chain(head[start + 1 :], filled), min(max_rows, MAX_ENTRIES // len(header)) + 1))
     width = max(map(len, [header, *body.values()]))
     _check_size(source, len(body), width, max_rows)
     if separator:
@@ -171,7 +170,7 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     return Sheet(source, cells, separator, header_row=head[start][0])
 
 
-def _filled(cell: Any) -> bool:
+def _filled(cell: object) -> bool:
     return cell is not None and bool(str(cell).strip())
 
 
@@ -200,7 +199,11 @@ def _check_bytes(path: Path, n_bytes: int) -> None:
 
 
 def _check_size(source: str, n_rows: int, n_columns: int, max_rows: int) -> None:
-    sizes = {"columns": (n_columns, MAX_COLUMNS), "rows": (n_rows, max_rows), "cells": (n_rows * n_columns, MAX_CELLS)}
+    sizes = {
+        "columns": (n_columns, MAX_COLUMNS),
+        "rows": (n_rows, max_rows),
+        "cells": (n_rows * n_columns, MAX_ENTRIES),
+    }
     for what, (size, limit) in sizes.items():
         if size > limit:
             raise InputError(f"{source} has more than {limit:,} {what}, which is the limit. Use a part of it.")

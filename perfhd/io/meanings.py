@@ -1,7 +1,8 @@
 """The little that a column's name is trusted to say. Its cells and a tool's conventions come first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from itertools import takewhile
 
 from perfhd.space import names
 
@@ -23,7 +24,9 @@ _MEASURES = (
 )
 _SPLITS = _vocabulary("val valid validation test train eval dev best final mean avg")
 _UNITS = _vocabulary("m k g b mb gb ms s n num count total size millions percent")
-_NOT_THE_RESULT = _vocabulary("std sem var low high predicted drop gap threshold thresh steps weight target")
+_STATISTICS = _vocabulary("std sem var low high predicted")
+_PREPOSITIONS = _vocabulary("to until")
+_NOT_THE_RESULT = _STATISTICS | _vocabulary("drop gap threshold thresh steps weight target")
 _SETTINGS = _vocabulary("""
     depth layers blocks width channels filters units neurons hidden dim embed embedding heads kernel ratio
     resolution op act activation optimizer model backbone dropout lr learning decay momentum batch""")
@@ -46,7 +49,10 @@ def is_higher(header: str) -> bool:
     """Whether the name plainly says that higher is better: `val_iou`, `acc_cifar10`, but not `iou_threshold`."""
     if header == "mean_test_score":  # scikit-learn negates its losses
         return True
-    words = [word for word in names.words(header) if word not in _SPLITS | _UNITS]
+    words = list(takewhile(lambda word: word not in _PREPOSITIONS, names.words(header)))  # `epochs_to_90_acc` is epochs
+    words = [word for word in words if word not in _SPLITS | _UNITS]
+    if words[-1:] in (["epoch"], ["step"]) and not names.position(header.replace("top1", "")):
+        return False  # `best_acc_epoch` is an epoch, where `acc_epoch_3` is an accuracy
     if not words or set(words) & (_NOT_THE_RESULT | (_MEASURES - _HIGHER - {"score"})):
         return False
     return bool(set(words) & _ACCURACY) or words[-1] in _HIGHER or (words[-1] == "score" and bool(set(words) & _HIGHER))
@@ -89,9 +95,20 @@ def is_record(header: str) -> bool:
     )
 
 
-def is_ours(header: str, targets: Iterable[str]) -> bool:
-    """Whether one of our own answers added the column."""
-    return header in _OURS or any(header == f"{target}_{what}" for target in targets for what in PREDICTIONS)
+def is_ours(header: str, tasks: Iterable[Hashable]) -> bool:
+    """Whether one of our own answers added the column, for one of these tasks or for a cost."""
+    predictions = (f"{task}_{what}" for task in tasks for what in PREDICTIONS)
+    return header in _OURS or header.endswith("_predicted") or header in predictions
+
+
+def is_statistic(header: str) -> bool:
+    """Whether the name ends as that of a result's spread or mean does."""
+    return bool(_STATISTICS.union(_SPLITS, _MEASURES).intersection(names.words(header)[-1:]))
+
+
+def is_unit(header: str) -> bool:
+    """Whether all that follows a tool's prefix is a unit, as in `param_count`."""
+    return set(_words(header)) <= _UNITS
 
 
 def is_seed(header: str) -> bool:
@@ -103,15 +120,3 @@ def names_a_task(header: str) -> bool:
     """Whether the column seems to say what a network was trained on."""
     words = set(_words(header))
     return bool(words & _TASKS) and words <= _TASKS | {"name", "id", "set"}
-
-
-def marked_as_choices(headers: Iterable[str]) -> list[str]:
-    """The columns that a tool's prefix marks as choices, if the table is a tool's export."""
-    headers = list(headers)
-    for prefix in names.PREFIXES:
-        marked = [header for header in headers if header.lower().startswith(prefix) and not is_measure(header)]
-        counts = all(set(_words(header)) <= _UNITS for header in marked)  # param_count
-        signed = {"number", "state", "params", "mean_test_score"} & set(headers)
-        if marked and (not prefix.endswith("_") or signed or (len(marked) > 1 and not counts)):
-            return [header for header in headers if header.lower().startswith(prefix)]
-    return []

@@ -1,78 +1,102 @@
 """How each run ended, and which of its numbers count as results."""
 
+from collections.abc import Collection, Hashable, Iterator
+
 import numpy as np
 import pandas as pd
 
+from perfhd.core.runs import State
 from perfhd.errors import InputError, listing, option
+from perfhd.io import exports, meanings
 from perfhd.space import Target, names
+from perfhd.space.forms.entries import Entries
 from perfhd.space.forms.sheet import Sheet
+from perfhd.space.model.columns import bounds
 from perfhd.space.spec.doubts import Doubt, Topic
 
-_STATES = {
-    "complete": "complete completed finished terminated succeeded success successful done ok converged",
-    "stopped": "pruned stopped early_stopped killed cancelled canceled aborted preempted",
-    "failed": "fail failed failure crashed error errored oom timeout diverged",
-    "running": "running waiting pending scheduled queued paused",
+_WORDS = {
+    State.COMPLETE: "complete completed finished terminated succeeded success successful done ok converged",
+    State.STOPPED: "stopped pruned early_stopped killed cancelled canceled aborted abandoned preempted",
+    State.FAILED: "failed fail failure crashed error errored oom timeout diverged",
+    State.RUNNING: "running waiting pending scheduled queued paused candidate staged",
 }
-_STATE_OF = {word: state for state, words in _STATES.items() for word in words.split()}
+_STATE_OF = {word: state for state, words in _WORDS.items() for word in words.split()}
+USUAL_WORDS = {state: words.split()[0] for state, words in _WORDS.items()}
 
 
-def states(sheet: Sheet, taken: set[str]) -> np.ndarray:
-    """Each row's state: complete, stopped, failed or running, or "" where no column says."""
-    for header in sheet.table:
-        if names.words(header)[-1:] in (["state"], ["status"]) and header not in taken:
-            cells = sheet[header]
-            words = [names.key(name or "").rpartition(".")[2] for name in cells.names]  # as in TrialState.PRUNED
-            unknown = [word for word in words if word and word not in _STATE_OF]
-            if unknown and any(word in _STATE_OF for word in words):
-                raise InputError(
-                    f"{sheet.source}: did the runs whose {header!r} is {listing(unknown)} finish? Write one of "
-                    f"{listing(_STATES)}, or say {option('ignore', header)} to take every result as final."
-                )
-            if not unknown:
-                return np.array([_STATE_OF.get(word, "") for word in words], dtype=object)[cells.codes]
-    return np.full(len(sheet.table), "", dtype=object)
+def holds_states(entries: Entries) -> bool:
+    """Whether a column has words for how a run ended, and nothing else."""
+    words = set(_words(entries)) - {""}
+    return bool(words) and words <= _STATE_OF.keys()
 
 
-def superseded(sheet: Sheet) -> np.ndarray:
-    """The rows of a Ray Tune log that a later report of the same trial follows."""
-    if not {"trial_id", "training_iteration"} <= set(sheet.table.columns):
-        return np.zeros(len(sheet.table), dtype=bool)
-    iterations = pd.Series(sheet.numbers("training_iteration"))
-    return (iterations < iterations.groupby(sheet.names("trial_id")).transform("max")).to_numpy()
+def tells_states(sheet: Sheet, header: str) -> bool:
+    """Whether a column says how something ended. Under a plain `state`, one word that we know is enough."""
+    if names.words(header)[-1:] not in (["state"], ["status"]):
+        return False
+    knows_a_word = any(word in _STATE_OF for word in _words(sheet[header]))
+    return knows_a_word if meanings.is_record(header) else holds_states(sheet[header])
+
+
+def state_columns(sheet: Sheet, taken: Collection[str]) -> list[str]:
+    """Those that say how each run ended. A `state` or `trial_status` comes before an `upload_status`."""
+    found = [header for header in sheet.headers if header not in taken and tells_states(sheet, header)]
+    return list(filter(meanings.is_record, found)) or found
+
+
+def states(sheet: Sheet, headers: list[str]) -> np.ndarray:
+    """Each row's `State`, on which these columns must agree."""
+    agreed = np.full(len(sheet), State.UNKNOWN)
+    for header in headers:
+        words = _words(sheet[header])
+        if unknown := [word for word in words if word and word not in _STATE_OF]:
+            raise InputError(
+                f"did the runs whose {header!r} is {listing(unknown)} finish? Write one of "
+                f"{listing(USUAL_WORDS.values())}, or say {option('ignore', header)} to take every result as final."
+            )
+        own = np.array([_STATE_OF.get(word, State.UNKNOWN) for word in words])[sheet[header].codes]
+        both_say = (own != State.UNKNOWN) & (agreed != State.UNKNOWN)
+        if (differ := both_say & ((own == State.COMPLETE) != (agreed == State.COMPLETE))).any():
+            raise InputError(
+                f"{listing(headers)} disagree on whether row {sheet.table.index[differ.argmax()]} finished. "
+                f"Name with {option('ignore')} the one that is about something else."
+            )
+        agreed = np.where(agreed == State.UNKNOWN, own, agreed)
+    return agreed
 
 
 def results(sheet: Sheet, header: str, target: Target) -> np.ndarray:
     """A target's results, turned so that higher is better. A run that diverged is −∞."""
-    numbers = sheet.numbers(header, allow_infinite=True)
-    low, high = (-np.inf if target.low is None else target.low), (np.inf if target.high is None else target.high)
+    if (failed := exports.marked_as_failed(sheet, header)).any():
+        sheet = sheet.with_table(sheet.table.assign(**{header: sheet.table[header].mask(failed)}))
+    numbers, (low, high) = sheet.numbers(header, allow_infinite=True), bounds(target)
     if (outside := np.isfinite(numbers) & ((numbers < low) | (numbers > high))).any():
         row = outside.argmax()
         raise InputError(
-            f"{sheet.source}: row {sheet.table.index[row]} has {header} = {numbers[row]:g}, outside the bounds that "
-            f"the space gives it ({low:g} to {high:g}). Mend the result or the bounds."
+            f"row {sheet.table.index[row]} has {header} = {numbers[row]:g}, outside the bounds that the space gives it "
+            f"({low:g} to {high:g}). Mend the result or the bounds."
         )
     return np.where(np.isinf(numbers), -np.inf, target.sign * numbers)
 
 
-def mixed_units(sheet: Sheet, header: str, target: Target) -> list[Doubt]:
-    """A doubt if some results look like the others divided by 100."""
-    numbers = sheet.numbers(header, allow_infinite=True)
+def mixed_units(result: Hashable, turned: pd.Series, target: Target) -> Iterator[Doubt]:
+    """A doubt if some of a task's results look like the others divided by 100."""
+    numbers = target.sign * turned[np.isfinite(turned)]
     small, large = numbers[(numbers > 0) & (numbers < 1)], numbers[numbers > 1]
-    is_share = not target.minimize or {"err", "error"} & set(names.words(header))
-    if not (small.size and large.size and is_share) or target.high is not None or large.max() > 100:
-        return []
-    alike = (100 * small > 0.8 * large.min()) & (100 * small < 1.25 * large.max())
-    if large.min() < 3 * small.max() or alike.mean() < 0.5:
-        return []
-    rows = [sheet.table.index[np.argmax(numbers == part[0])] for part in (small, large)]
-    return [
-        Doubt(
+    is_share = not target.minimize or {"err", "error"} & set(names.words(str(result)))
+    if small.empty or large.empty or not is_share or target.high is not None or large.max() > 100:
+        return
+    alike = (100 * small).between(0.8 * large.min(), 1.25 * large.max())
+    if large.min() >= 3 * small.max() and alike.mean() >= 0.5:
+        yield Doubt(
             Topic.UNITS,
-            (header,),
-            f"Does {header!r} mix fractions with percentages? "
-            f"Row {rows[0]} has {small[0]:g}, and row {rows[1]} has {large[0]:g}.",
+            (str(result),),
+            f"Does {result!r} mix fractions with percentages? "
+            f"Row {small.index[0]} has {small.iloc[0]:g}, and row {large.index[0]} has {large.iloc[0]:g}.",
             "Write them all one way. If they are right, give the target its bounds in a space file.",
             "If they are right as they are, give it bounds, as in { goal = ..., low = 0, high = 100 }.",
         )
-    ]
+
+
+def _words(entries: Entries) -> list[str]:
+    return [names.key(name or "").rpartition(".")[2] for name in entries.names]  # as in TrialState.PRUNED

@@ -3,7 +3,6 @@
 from perfhd.search.acquisition import Acquisition
 from perfhd.search.advisor import Advisor
 from perfhd.search.domain import Domain
-from perfhd.search.evolution import explore
 from perfhd.search.pareto import pareto_front
 
-__all__ = ["Acquisition", "Advisor", "Domain", "explore", "pareto_front"]
+__all__ = ["Acquisition", "Advisor", "Domain", "pareto_front"]

@@ -1,25 +1,31 @@
 """Which architectures are worth training next, according to BayesHD's posterior."""
 
 from collections.abc import Hashable
+from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from perfhd.core import progress
-from perfhd.errors import check_choice
 from perfhd.search.pareto import spread
 from perfhd.space import Encoded
 
 if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
 
-GOALS = ("best", "ranking")
 MAX_BATCH = 1_000
 ASYMPTOTIC_Z = 1e4  # so many standard deviations below the best, the exact form loses its digits
 MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
 N_LEADERS = 5  # trained architectures near which evolution starts
 SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and as many of the rest
+
+
+class Goal(StrEnum):
+    """What the next trainings are for."""
+
+    BEST = auto()
+    RANKING = auto()
 
 
 def log_expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
@@ -48,8 +54,7 @@ def information(std: np.ndarray, noise: float) -> np.ndarray:
 class Acquisition:
     """The value of training an architecture, towards finding the `best` for one task or learning its `ranking`."""
 
-    def __init__(self, model: "BayesHD", task: Hashable, goal: str = "best") -> None:
-        check_choice("goal", goal, GOALS)
+    def __init__(self, model: "BayesHD", task: Hashable, goal: Goal = Goal.BEST) -> None:
         self.model, self.task, self.goal = model, task, goal
         self.column = model.tasks_.index(task)
         self.noise = float(model.noise_[self.column])
@@ -78,7 +83,7 @@ class Acquisition:
         rows = np.concatenate([np.arange(n_pending), order[:SHORTLIST], spread(order[SHORTLIST:], SHORTLIST)])
         X, mean, variance, log_weights, best = X.take(rows), mean[rows], std[rows] ** 2, log_weights[rows], self.best
         # Near-copies of a pick have nothing to add to a search, however noisy its result, but do add information.
-        noise = self.noise if self.goal == "ranking" else 1e-6
+        noise = self.noise if self.goal == Goal.RANKING else 1e-6
         n_picks = min(n_pending + count, len(rows))
         factors = np.zeros((n_picks, len(rows)))  # of the picks' covariance, as in a Cholesky decomposition
         covariance_with = self.model.covariance_among(X, self.task)
@@ -97,6 +102,6 @@ class Acquisition:
         return mean[:, self.column], np.maximum(std[:, self.column], 1e-6)
 
     def _value(self, mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
-        if self.goal == "ranking":
+        if self.goal == Goal.RANKING:
             return np.log(information(std, self.noise))
         return log_expected_improvement(mean, std, best)

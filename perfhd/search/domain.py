@@ -1,22 +1,34 @@
 """Listing, drawing and mutating the valid architectures of a space."""
 
+import graphlib
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from perfhd.errors import InputError, listing
-from perfhd.space import Encoded, Space
-from perfhd.space.model import features
+from perfhd.space import Encoded, Space, features
 from perfhd.space.model.cells import is_cut
+from perfhd.space.model.schema import in_order
 from perfhd.space.spec.rules import Rule
 
 MOST_LISTED = 200_000  # a space of up to so many is searched exhaustively
-MOST_STEPS = 1_000  # a range of more numbers than this is never listed
-ROUNDS = 30  # of redrawing the columns of broken rules
-REDRAW = np.inf  # marks a cell that is to be drawn anew
-NEAR = 0.05  # numbers within this share of a range are the same to a reader
-MOST_APART = 1_000
+MOST_TRIED = 2_000_000  # rows that a listing may hold for a moment, before a rule thins them out
+REDRAW = np.inf  # marks a value that is to be drawn anew
+REDRAWS = 30  # rounds of redrawing the columns of broken rules
 NUDGES = (0.02, 0.07, 0.2)  # how far a mutation moves along a range, as shares of it
+N_WALKERS = 200  # where chance seldom keeps the rules, so many architectures walk towards them,
+MOST_STEPS = 600  # for at most so long,
+MIXING_STEPS = 60  # and then for so long among the valid ones, to forget where they came in
+
+
+class Offer(NamedTuple):
+    """Architectures to choose from."""
+
+    X: Encoded
+    keys: np.ndarray
+    eligible: np.ndarray
 
 
 class Domain:
@@ -24,159 +36,158 @@ class Domain:
 
     def __init__(self, space: Space, most_listed: int = MOST_LISTED) -> None:
         self.space, self.most_listed = space, most_listed
-        self.order = sorted(
-            (j for j in space.filling_order if not space.columns[j].known),
-            key=lambda j: any(
-                rule.defines == j
-                and not space.columns[j].gates
-                and all(space.names[j] not in it.gates for it in space.columns)
-                for rule in space.parsed_rules
-            ),
-        )
-        self.options = {j: self._options(j) for j in self.order}
-        self.definitions = {rule.defines: rule for rule in space.parsed_rules if rule.defines is not None}
+        self.definitions, order = _definitions_and_order(space)
+        self.order = [j for j in order if not space.columns[j].known]
 
     @cached_property
-    def listed(self) -> Encoded | None:
+    def listed(self) -> Offer | None:
         """Every different valid architecture once, or None if there are too many."""
         values = np.full((1, len(self.space.columns)), np.nan)
-        filled: set[str] = set()
-        for j in self.order:
-            name, options = self.space.names[j], self.options[j]
-            if self._is_defined(j, filled):
-                values[:, j] = np.where(self.space.exists(j, values), self._defined(j, values), np.nan)
-                values = values[self.space.allows(j, values[:, j]) | ~self.space.exists(j, values)]
-            elif options is None or self._copies(values, j, options).sum() > self.most_listed:
+        for place, j in enumerate(self.order):
+            rules = [rule for rule in self.space.parsed_rules if j in rule.columns]
+            rules = [rule for rule in rules if set(rule.columns).issubset(self.order[: place + 1])]
+            most = min(MOST_TRIED, 10 * self.most_listed) if rules else self.most_listed
+            if (branched := self._branched(values, j, most)) is None:
                 return None
-            else:
-                values = self._branch(values, j, options)
-            filled.add(name)
-            for rule in self.space.parsed_rules:
-                if j in rule.columns and filled.issuperset(self.space.names[i] for i in rule.columns):
-                    values = values[self._keeps(rule, values)]
-        values = self._without_idle(values[self.space.lawful(values)])
-        values = values[np.sort(np.unique(self.space.keys(values), return_index=True)[1])]
-        return self.describe(self._some(values))
-
-    @cached_property
-    def listed_keys(self) -> np.ndarray:
-        """The keys of `listed`."""
-        assert self.listed is not None
-        return self.space.keys(self.listed.values)
+            values = branched[np.all([rule.kept(branched) for rule in rules], axis=0)] if rules else branched
+            if len(values) > self.most_listed:
+                return None
+        values = self._some(self._without_idle(values[self.space.lawful(values)]))
+        first = np.unique(self.space.keys(values), return_index=True)[1]
+        return self.offer(self.describe(values[np.sort(first)]))
 
     def describe(self, values: np.ndarray) -> Encoded:
         """The architectures with their cells' descriptors, so that those are worked out once."""
         return Encoded(values, features.of_cells(self.space, values))
 
+    def offer(self, X: Encoded) -> Offer:
+        """Valid architectures, to be chosen from."""
+        return Offer(X, self.space.keys(X.values), np.ones(len(X.values), dtype=bool))
+
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to n valid architectures, at least one, each choice uniform. Some may be equal."""
+        """Up to n valid architectures, at least one, as uniform as the rules allow. Some may be equal."""
         found: list[np.ndarray] = []
         while sum(map(len, found)) < n and len(found) < 10:
             found.append(self.repair(np.full((max(n, 100), len(self.space.columns)), REDRAW), rng))
+            if self.space.rules and 10 * len(found[-1]) < max(n, 100):
+                found += self._walked(n, rng)
+                break
         return self._some(np.vstack(found)[:n])
 
     def offspring(self, parents: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
         """Up to n valid architectures near the parents. Changing several choices can trade one cost for another."""
         first, second = (parents[rng.integers(len(parents), size=n)] for _ in range(2))
         children = np.where(rng.random(first.shape) < rng.choice([0, 0.5], (n, 1)), second, first)
-        changed = rng.random(first.shape) < rng.choice([1, 2, 4], (n, 1)) / len(self.order)
-        mutated = np.full(first.shape, REDRAW)
-        for j in self.order:
-            if span := self.space.columns[j].range:
-                nudged = span.share(children[:, j]) + rng.normal(size=n) * rng.choice(NUDGES, n)
-                mutated[:, j] = np.where(rng.random(n) < 0.8, span.at(nudged.clip(0, 1)), REDRAW)
-        return self.repair(np.where(changed, mutated, children), rng)
+        return self.repair(self._mutated(children, rng), rng)
 
     def repair(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Redraw whatever is not allowed, and give the architectures that end up valid."""
-        values[:, [j for j in range(values.shape[1]) if j not in self.options]] = np.nan
         rows = np.arange(len(values))
-        for _ in range(ROUNDS):
-            part = self._fill(values[rows], rng)
-            values[rows] = part
-            broken = np.zeros(part.shape, dtype=bool)
+        for _ in range(REDRAWS):
+            filled = self._filled(values[rows], rng)
+            broken = np.zeros(filled.shape, dtype=bool)
             for rule in self.space.parsed_rules:
-                columns = np.array(rule.columns, dtype=int)
-                broken[np.ix_(~self._keeps(rule, part), columns)] = True
-            values[rows] = np.where(broken, REDRAW, part)
+                broken[np.ix_(~rule.kept(filled), np.array(rule.columns, dtype=int))] = True
+            values[rows] = np.where(broken, REDRAW, filled)
             if not len(rows := rows[broken.any(axis=1)]):
                 break
         values = np.delete(values, rows, axis=0)
         return self._without_idle(values[self.space.lawful(values)])
 
-    def apart(self, values: np.ndarray, count: int) -> np.ndarray:
-        """The numbers of the first `count` rows, passing over any that is an earlier one with its ranges nudged."""
-        spans = {j: span for j in self.order if (span := self.space.columns[j].range)}
-        if not spans or count > MOST_APART:
-            return np.arange(min(count, len(values)))
-        places = np.nan_to_num(np.column_stack([span.share(values[:, j]) for j, span in spans.items()]), nan=-1)
-        rest = self.space.keys(np.where(np.isin(np.arange(values.shape[1]), list(spans)), np.nan, values))
-        left, picks = np.ones(len(values), dtype=bool), list[int]()
-        while left.any() and len(picks) < count:
-            picks.append(pick := int(left.argmax()))
-            left &= (rest != rest[pick]) | (np.abs(places - places[pick]).max(axis=1) > NEAR)
-        spare = np.delete(np.arange(len(values)), picks)[: count - len(picks)]
-        return np.sort([*picks, *spare])
+    @cached_property
+    def _options(self) -> dict[int, np.ndarray]:
+        """All that each column may hold where it exists, but for the ranges that are too fine to list."""
+        options = {}
+        for j in self.order:
+            column = self.space.columns[j]
+            if column.range is None or column.range.size <= self.most_listed:
+                own = column.range.listed() if column.range else self.space.options(j)
+                options[j] = np.append(own, np.nan) if column.may_omit else own
+        return options
 
-    def _options(self, j: int) -> np.ndarray | None:
-        """All that column j may hold where it exists, or None for a range that is too fine to list."""
-        span, options = self.space.columns[j].range, self.space.options(j)
-        if span:
-            if not span.step or span.high - span.low > MOST_STEPS * span.step:
-                return None
-            options = np.unique(span.listed())
-        return np.append(options, np.nan) if self.space.columns[j].may_omit else options
-
-    def _copies(self, values: np.ndarray, j: int, options: np.ndarray) -> np.ndarray:
-        return np.where(self.space.exists(j, values), len(options), 1)
-
-    def _branch(self, values: np.ndarray, j: int, options: np.ndarray) -> np.ndarray:
-        """A copy of each architecture for each option of column j."""
-        exists, copies = self.space.exists(j, values), self._copies(values, j, options)
+    def _branched(self, values: np.ndarray, j: int, most: int) -> np.ndarray | None:
+        """A copy of each architecture for each option of column j, or None if those would be more than `most`."""
+        free = self.space.exists(j, values)
+        if j in self.definitions:
+            values[free, j] = self.definitions[j].definition(values[free])
+            free &= np.isnan(values[:, j])
+        if not free.any():
+            return values
+        if j not in self._options:
+            return None
+        copies = np.where(free, len(self._options[j]), 1)
+        if copies.sum() > most:
+            return None
         values = values.repeat(copies, axis=0)
-        values[exists.repeat(copies), j] = np.tile(options, exists.sum())
+        values[free.repeat(copies), j] = np.tile(self._options[j], free.sum())
         return values
 
-    def _fill(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        filled: set[str] = set()
+    def _mutated(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With about one, two or four choices nudged along their range, or marked to be drawn anew."""
+        n = len(values)
+        changed = rng.random(values.shape) < rng.choice([1, 2, 4], (n, 1)) / len(self.order)
+        mutated = np.full(values.shape, REDRAW)
         for j in self.order:
-            if self._is_defined(j, filled):
-                values[:, j] = self._defined(j, values)
+            if span := self.space.columns[j].range:
+                nudged = span.share(values[:, j]) + rng.normal(size=n) * rng.choice(NUDGES, n)
+                mutated[:, j] = np.where(rng.random(n) < 0.8, span.at(nudged.clip(0, 1)), REDRAW)
+        return np.where(changed, mutated, values)
+
+    def _filled(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With something allowed in each column that exists, whether or not the rules are kept."""
+        values = self.space.without_known(values)
+        for j in self.order:
+            if j in self.definitions:
+                defined = self.definitions[j].definition(values)
+                values[:, j] = np.where(np.isnan(defined), values[:, j], defined)
             wrong = ~self.space.allows(j, values[:, j])
-            values[wrong, j] = self._draw(j, int(wrong.sum()), rng)
+            values[wrong, j] = self._drawn(j, int(wrong.sum()), rng)
             values[~self.space.exists(j, values), j] = np.nan
-            filled.add(self.space.names[j])
         for cell, genes in self.space.genes.items():
             free = np.array([len(self.space.options(j)) > 1 for j in genes])
             values[:, genes] = cell.repair(values[:, genes], free, rng)
         return values
 
-    def _draw(self, j: int, n: int, rng: np.random.Generator) -> np.ndarray:
-        span, options = self.space.columns[j].range, self.options[j]
-        if span is None or (options is not None and not span.log):
-            assert options is not None
-            return rng.choice(options, n)
-        return np.where(self.space.columns[j].may_omit & (rng.random(n) < 0.2), np.nan, span.at(rng.random(n)))
+    def _drawn(self, j: int, n: int, rng: np.random.Generator) -> np.ndarray:
+        column = self.space.columns[j]
+        if column.range is None or (j in self._options and not column.range.log):
+            return rng.choice(self._options[j], n)
+        return np.where(column.may_omit & (rng.random(n) < 0.2), np.nan, column.range.at(rng.random(n)))
 
-    def _is_defined(self, j: int, filled: set[str]) -> bool:
-        """Whether a rule such as `ffn == 4 * width` gives column j from columns that are always there."""
-        if j not in self.definitions or not self.space.columns[j].numeric:
-            return False
-        others = [self.space.columns[i] for i in self.definitions[j].columns if i != j]
-        return all(it.name in filled and it.numeric and not (it.depth or it.can_be_blank) for it in others)
+    def _walked(self, n: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Valid architectures, for rules that few random ones keep. A step is taken if it breaks them no further."""
+        walkers = self._filled(np.full((N_WALKERS, len(self.space.columns)), REDRAW), rng)
+        shortfalls = self._shortfall(walkers)
 
-    def _defined(self, j: int, values: np.ndarray) -> np.ndarray:
-        rule = self.definitions[j]
-        return rule.definition(values)
+        def step() -> None:
+            trials = self._filled(self._mutated(walkers, rng), rng)
+            trial_shortfalls = self._shortfall(trials)
+            taken = trial_shortfalls <= shortfalls
+            walkers[taken], shortfalls[taken] = trials[taken], trial_shortfalls[taken]
 
-    def _keeps(self, rule: Rule, values: np.ndarray) -> np.ndarray:
-        return rule.kept(values)
+        for _ in range(MOST_STEPS):
+            step()
+            nearest, furthest = np.split(np.argsort(shortfalls), [N_WALKERS // 4, -N_WALKERS // 4])[::2]
+            if not shortfalls[furthest[-1]]:
+                break
+            behind = shortfalls[furthest] > 0
+            walkers[furthest[behind]], shortfalls[furthest[behind]] = (
+                walkers[nearest[behind]],
+                shortfalls[nearest[behind]],
+            )
+        for n_steps in [MIXING_STEPS, *[3] * (n // N_WALKERS)] if not shortfalls.min() else []:
+            for _ in range(n_steps):
+                step()
+            yield self._without_idle(walkers[self.space.lawful(walkers)])
+
+    def _shortfall(self, values: np.ndarray) -> np.ndarray:
+        return np.sum([rule.shortfall(values) for rule in self.space.parsed_rules], axis=0)
 
     def _without_idle(self, values: np.ndarray) -> np.ndarray:
         """Cut the operations that lead nowhere, where the space has a way to say so."""
         tidy = values.copy()
         for cell, genes in self.space.genes.items():
-            cuts = [i for i, operation in enumerate(self.space.operations(cell)) if is_cut(operation)]
+            cuts = [number for number, operation in enumerate(self.space.operations(cell)) if is_cut(operation)]
             cut = np.array([cuts[0] if cuts else np.nan])
             idle = cell.idle(self.space.cut_genes(cell, values)) & [self.space.allows(j, cut)[0] for j in genes]
             tidy[:, genes] = np.where(idle, cut, values[:, genes])
@@ -187,3 +198,17 @@ class Domain:
             demands = f"keeps the rules {listing(self.space.rules)}" if self.space.rules else "has a connected cell"
             raise InputError(f"No architecture of the space could be found that {demands}. Loosen the space.")
         return values
+
+
+def _definitions_and_order(space: Space) -> tuple[dict[int, Rule], list[int]]:
+    """The rules that give a column from others, as `ffn == 4 * width` does, and an order in which to fill them all."""
+    defining = (rule for rule in space.parsed_rules if rule.defines is not None)
+    definitions = {j: rule for rule in defining if (j := rule.defines) is not None and not space.columns[j].may_omit}
+    while True:
+        needs = {j: [space.index[name] for name in column.gates] for j, column in enumerate(space.columns)}
+        for j, rule in definitions.items():
+            needs[j] += (i for i in rule.columns if i != j)
+        try:
+            return definitions, in_order(needs)
+        except graphlib.CycleError as error:  # then one of those rules is only checked
+            del definitions[next(j for j in error.args[1] if j in definitions)]

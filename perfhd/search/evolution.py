@@ -23,6 +23,7 @@ class Effort(NamedTuple):
     most_generations: int = 40
     patience: int = 6  # generations that bring no new parent
     keep: int = 1  # how many of the best are wanted
+    seeds: np.ndarray | None = None  # promising architectures to start near
 
 
 def explore(
@@ -31,19 +32,16 @@ def explore(
     violation: Measure | None,
     effort: Effort,
     rng: np.random.Generator,
-    seeds: np.ndarray | None = None,
 ) -> Encoded:
     """Distinct valid architectures, among them the best found within the budget, or else the nearest to it.
 
     gains: (n_archs, n_objectives), higher is better. With several, the best are the Pareto front.
-    violation: (n_archs,), 0 within the budget. seeds: promising architectures to start near.
+    violation: (n_archs,), 0 within the budget.
     """
-    if domain.listed is not None:
-        return domain.listed
     size = max(effort.generation, effort.keep)
     start = domain.sample(2 * size, rng)
-    if seeds is not None and len(seeds):
-        start = np.vstack([start, domain.offspring(seeds.copy(), size, rng)])
+    if effort.seeds is not None:
+        start = np.vstack([start, domain.offspring(effort.seeds, size, rng)])
     if violation is not None:
         # A tight budget may admit no random architecture, so first evolve towards it.
         for nearest, _ in _evolve(domain, start, lambda X: -violation(X)[:, None], None, Effort(), rng):

@@ -11,6 +11,7 @@ from perfhd.core.runs import Runs
 from perfhd.search.advisor import Advisor
 from perfhd.search.trainer import Trainer
 from perfhd.space import Space
+from perfhd.space.model import Kind
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
@@ -25,8 +26,7 @@ def suggest(trainer: Trainer, seed: int, batch: int = 1) -> Iterator[int]:
     advisor, rows = Advisor(BayesHD(random_state=seed, device="cpu"), seed), list[int]()
     while True:
         runs = Runs.of(trainer.values[rows], pd.DataFrame({"result": trainer.results[rows]}))
-        advisor.update(trainer.space, runs, "result")
-        if not len(picks := advisor.next(batch)):
+        if not len(picks := advisor.advise(trainer.space, runs, "result", batch).picks.pool.X.values):
             return
         for values in picks:
             rows.append(trainer.row(values, rows))
@@ -82,6 +82,6 @@ def _distribution(space: Space, j: int) -> "BaseDistribution":
     column, options = space.columns[j], space.options(j).tolist()
     if span := column.range:
         return distributions.FloatDistribution(span.low, span.high, log=span.log)
-    if column.kind == "int" and not column.can_be_blank and not column.depth and len(set(np.diff(options))) == 1:
+    if column.kind is Kind.INT and not column.can_be_blank and not column.depth and len(set(np.diff(options))) == 1:
         return distributions.IntDistribution(int(options[0]), int(options[-1]), step=int(options[1] - options[0]))
     return distributions.CategoricalDistribution([*options, None] if column.can_be_blank or column.depth else options)

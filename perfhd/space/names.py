@@ -5,8 +5,8 @@ import unicodedata
 
 _NUMBER = re.compile(r"\d+")
 _DEPTH = re.compile(r"(stage#)?(depths?|(n|num|numberof)?(hidden)?(layers|blocks)|layer(num|count))(stage)?#?")
-# How Optuna, scikit-learn, Ray Tune, MLflow and W&B mark the choices in their exports.
-PREFIXES = ("params_", "param_", "config/", "params.", "config.")
+# How Optuna, scikit-learn, Ray Tune, MLflow, W&B and DeepHyper mark the choices in their exports.
+PREFIXES = ("params_", "param_", "config/", "params.", "config.", "p:")
 
 
 def key(name: object) -> str:
@@ -31,7 +31,7 @@ def position(name: str) -> tuple[int, ...]:
 
 def leaf(name: str) -> str:
     """A name without a tool's prefix or the keys above it: `depth` for `config/model/depth`."""
-    return re.sub(r"^(?:params?_)?(?:.*(?:[/.]|__)(?=[^\W\d]))?", "", name)
+    return re.sub(r"^(?:params?_|p:)?(?:.*(?:[/.]|__)(?=[^\W\d]))?", "", name)
 
 
 def words(name: str) -> list[str]:

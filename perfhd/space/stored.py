@@ -13,7 +13,7 @@ from perfhd.space.space import Space
 from perfhd.space.spec.specification import Specification
 
 
-def to_json(space: Space) -> dict[str, object]:
+def to_json(space: Specification) -> dict[str, object]:
     """The space as plain lists and dictionaries. A task's name may be a number, so it cannot be a key."""
     stored = dataclasses.asdict(space)
     return stored | {"targets": [{"name": name, **target} for name, target in stored["targets"].items()]}

@@ -1,38 +1,47 @@
 """A cost that was measured only for the trained rows, such as a latency, and is predicted for the others."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from perfhd.core.runs import Runs
 from perfhd.space import Encoded, Space, Target
+
+if TYPE_CHECKING:
+    from perfhd.bayes import BayesHD
 
 SURE = 0.95  # the chance of fitting that a pick must have
 LEAST_MEASURED = 5
 
 
 class MeasuredCost:
-    """BayesHD, fitted to the cost. An architecture that was measured keeps its measurement."""
+    """BayesHD, fitted to the cost. An architecture that was measured keeps its measurement.
 
-    def __init__(self, space: Space, values: np.ndarray, costs: np.ndarray, random_state: int, device: str) -> None:
-        from perfhd.bayes import BayesHD
+    A cost of infinity, as for a network that a device cannot run, is learnt as the highest of all. Whatever is then
+    predicted to lie above every finite one is taken for infinite too.
+    """
 
-        rows = np.isfinite(costs)
-        self.space, self.n_measured = replace(space, targets={"cost": Target(minimize=True)}), int(rows.sum())
-        self.model = BayesHD(space=self.space, random_state=random_state, device=device)
-        self.model.fit(self._chosen(Encoded(values[rows])), pd.Series(-costs[rows], name="cost"))
-        self.by_key = pd.Series(costs[rows]).groupby(space.keys(values[rows])).mean()
+    def __init__(self, like: "BayesHD", space: Space, values: np.ndarray, costs: np.ndarray) -> None:
+        measured = ~np.isnan(costs)
+        values, costs = space.without_known(values[measured]), costs[measured]
+        self.space, self.n_measured = replace(space, targets={"cost": Target(minimize=True)}), len(costs)
+        self.ceiling = costs[np.isfinite(costs)].max() if np.isinf(costs).any() else np.inf
+        y = Runs.of(values, pd.DataFrame({"cost": np.where(np.isinf(costs), -np.inf, -costs)})).finite_y
+        self.model = like.within(self.space).fit(Encoded(values), y["cost"])
+        self.by_key = pd.Series(np.where(np.isinf(costs), np.inf, costs)).groupby(space.keys(values)).mean()
 
     def quantile(self, X: Encoded, share: float) -> np.ndarray:
         """The cost that each architecture has this chance of staying within, from ½ up."""
-        low, _, _ = self.model.predict_interval(self._chosen(X), max(2 * share - 1, 1e-9))
+        predicted = -self.model.predict_interval(self._chosen(X), max(2 * share - 1, 1e-9))[0]
         measured = self._measured(X)
-        return np.where(np.isnan(measured), -low, measured)
+        return np.select([~np.isnan(measured), predicted > self.ceiling], [measured, np.inf], predicted)
 
     def chance_within(self, X: Encoded, limit: float) -> np.ndarray:
         """The inverse of `quantile`."""
-        measured = self._measured(X)
-        return np.where(np.isnan(measured), self.model.chance_above(self._chosen(X), -limit), measured <= limit)
+        predicted, measured = self.model.chance_above(self._chosen(X), -min(limit, self.ceiling)), self._measured(X)
+        return np.where(np.isnan(measured), predicted, measured <= limit)
 
     def _chosen(self, X: Encoded) -> Encoded:
         """The cost may itself be a known column, and the others are not known throughout the space."""

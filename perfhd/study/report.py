@@ -2,20 +2,18 @@
 
 import base64
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from perfhd import plots
 from perfhd.core import progress
 from perfhd.core.files import StrPath, atomic
 from perfhd.errors import DataWarning, InputError
-from perfhd.io.roles import Names
-
-if TYPE_CHECKING:
-    from perfhd.study.study import Study
+from perfhd.io.options import Names
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -33,7 +31,27 @@ th, td { padding: 0.2rem 0.7rem; text-align: right }
 <h1>What these runs show</h1>"""
 
 
-def write(path: StrPath, study: "Study", against: Names) -> None:
+class Explained(Protocol):
+    """What the page shows of a study."""
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def targets(self) -> list[Hashable]: ...
+
+    def evaluate(self) -> pd.DataFrame: ...
+
+    def plot_held_out(self) -> Figure: ...
+
+    def plot_effects(self) -> Figure: ...
+
+    def plot_progress(self) -> Figure: ...
+
+    def plot_pareto(self, against: Names) -> Figure: ...
+
+
+def write(path: StrPath, study: Explained, against: Names) -> None:
     """Write the page whole or not at all. A section that the table is too small for says so."""
     sections: dict[str, Callable[[], Iterator[str]]] = {
         "How the table was read": lambda: iter([f"<pre>{escape(study.summary)}</pre>"]),
@@ -55,7 +73,7 @@ def write(path: StrPath, study: "Study", against: Names) -> None:
         scratch.write_text("\n".join([*page, "</html>\n"]), encoding="utf-8")
 
 
-def _trust(study: "Study") -> Iterator[str]:
+def _trust(study: Explained) -> Iterator[str]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         report = study.evaluate()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,26 +10,24 @@ import pandas as pd
 
 from perfhd import ranks
 from perfhd.core.files import StrPath
-from perfhd.errors import DataWarning, InputError, check_choice, check_count, option
-from perfhd.io import challenge, meanings
+from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
+from perfhd.io import challenge, telling
 from perfhd.io.candidates import Candidates, read_candidates
 from perfhd.io.formats import Table, suffix
-from perfhd.io.roles import Names, Options
+from perfhd.io.options import Names, Options, as_names
 from perfhd.io.training import Training, read_training
+from perfhd.io.typed import typed
 from perfhd.io.writing import check_output, write_table
-from perfhd.models import SAVED, known_method, load
-from perfhd.search import Advisor, explore, pareto_front
-from perfhd.search.acquisition import GOALS, MAX_BATCH
-from perfhd.search.advisor import LIKELY_TO_FAIL, chance_of_finishing
-from perfhd.search.evolution import Effort, Measure
-from perfhd.search.pareto import spread
+from perfhd.models import known_method, load
+from perfhd.search import Advisor
+from perfhd.search.acquisition import MAX_BATCH, Goal
+from perfhd.search.picking import Selection, pick
+from perfhd.search.selections import Best, Front
 from perfhd.space import Encoded, Space, SpaceSource
 from perfhd.space.names import key
-from perfhd.study import answers, pool
-from perfhd.study.budget import Budget, CostFunction
-from perfhd.study.fits import Fits
-from perfhd.study.pool import Pool
-from perfhd.study.source import DATA_SUFFIXES, Source, is_table, with_an_order
+from perfhd.study import answers, saving
+from perfhd.study.costs import CostFunction, Costs
+from perfhd.study.models import Models, is_bayesian
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,62 +85,58 @@ class Study:
         self.train, self.device, self.random_state = train, device, random_state
         self.ranker = known_method(ranker) if isinstance(ranker, str) else ranker
         self.training: Training | None = None
-        self._advisors: dict[bool, Advisor] = {}
-        if is_table(train):
+        self._advisors: dict[bool, Advisor] = {}  # one for the whole space, and one for candidates
+        self._carried: set[str] = set()  # the columns that answers have had beside their choices
+        if saving.is_table(train):
             self._begin(read_training(train, target, space=space or getattr(ranker, "space", None), **options))
             return
         for name, given in (("method", ranker), ("space", space)):
             if given is not None:
                 raise InputError(f"{train} is a fitted model, so its {name} is settled. Leave {option(name)} out.")
         self.ranker = model = load(train, device)
-        self._source = Source.of_model(train, model, Options(target, **options))
-        self._fits = Fits(self._source, None, model, device, random_state)
+        table = saving.as_table(train, model, Options.of(target=target, **options))
+        self._models = Models(table, model, device, random_state, is_fitted=True)
+        self._models.targets()
 
     @property
     def summary(self) -> str:
         """How the table was understood."""
-        return self._source.summary
+        if self.training is None:
+            return saving.summarise(self._models.table, self.ranker, self.targets)
+        return self.training.summary
 
     @property
     def space(self) -> Space:
         """The space, as it was declared or inferred."""
-        return self._source.space
+        return self._models.table.space
 
-    @cached_property
+    @property
     def targets(self) -> list[Hashable]:
         """The targets that have an order to learn."""
-        if self.training is None:
-            return self._source.targets
-        y = self.training.y
-        return with_an_order(self._source.name, list(y.columns), list(y.columns[ranks.has_order(y)]))
+        return self._models.targets()
 
     @property
     def table(self) -> pd.DataFrame:
-        """Every run so far, those given to `tell` included, ready for `write_table`."""
-        training = self._table("has no table")
-        table = Candidates(training.runs.values, self.space, training.written).table(parsed=True)
-        return answers.noting_forms(table.reset_index(drop=True), self.space)
+        """Every row so far, those given to `tell` included, ready for `write_table`."""
+        return typed(self._table("has no table").written, self.space).reset_index(drop=True)
 
     @property
     def model(self) -> "Ranker":
         """The fitted ranker."""
-        return self._learnable().model
+        return self._models.model()
 
     def tell(self, results: Table) -> None:
         """Add runs: architectures as `suggest` gave them, with a column for the target.
 
-        A blank result marks a run as started, and a later call fills it in. No file is changed: see `table`.
+        A blank result marks a run as started, and a later call fills it in. The whole table is then read again, with
+        the options that the study was given. A mistake leaves the study as it was. No file is changed: see `table`.
         """
-        self._begin(self._table("cannot take new results").plus(results))
+        self._begin(telling.told(self._table("cannot take new results"), results, self._carried))
 
     def save(self, path: StrPath) -> None:
         """Keep the fitted model in a file that can stand in for the table."""
         check_output(path, self.train, suffixes=None)
-        if is_table(path):
-            raise InputError(f"{path} is named like a table. End a model's name with .safetensors.")
-        if (name := type(self._fits.ranker).__name__) not in SAVED:
-            raise InputError(f"A {name} cannot be saved. Use the method bayes, record or gram.")
-        self.model.save(path, notes=self._source._replace(targets=self.targets).notes())
+        saving.save(path, self._models)
 
     def rank(self, candidates: Table, output: StrPath | None = None) -> pd.DataFrame:
         """The candidates as they were, with `TARGET_rank` (0 is best) and `TARGET_score` (higher is better).
@@ -150,22 +144,17 @@ class Study:
         An `output` that ends in .json is a submission to the challenge.
         """
         if output is not None:
-            check_output(output, self.train, candidates, suffixes=DATA_SUFFIXES)
+            check_output(output, self.train, candidates, suffixes=saving.DATA_SUFFIXES)
         read = read_candidates(candidates, self.space)
-        submission = output is not None and suffix(output) == ".json"
-        if submission:
+        if output is not None and suffix(output) == ".json":
             vits = challenge.as_vits(self.space.plain_frame(read.values), output).set_axis(read.entries())
-        else:
-            answers.refuse_clashes(read.sheet, self.targets, ("rank", "score"))
-        X = Encoded(read.values)
-        scores = answers.by_target(self.model, self.model.predict(X), self.targets)
-        places = ranks.ranking(scores)
-        added = answers.named({"rank": places, "score": scores}, self.targets) | answers.beyond_training(self.model, X)
-        ranked = answers.noting_forms(read.table().assign(**added), self.space)
-        if output is not None and submission:
-            tasks = [key(task).removesuffix("_rank") for task in self.targets]
-            challenge.write_submission(output, vits, pd.DataFrame(places, columns=tasks))
-        elif output is not None:
+            ranked = self._ranked(read)
+            places = {key(task).removesuffix("_rank"): ranked[f"{task}_rank"].to_numpy() for task in self.targets}
+            challenge.write_submission(output, vits, pd.DataFrame(places))
+            return ranked
+        answers.refuse_clashes(read, self.targets, ("rank", "score"))
+        ranked = self._ranked(read)
+        if output is not None:
             write_table(output, ranked)
         return ranked
 
@@ -176,11 +165,11 @@ class Study:
         training, targets = self._table("has no results to hold out"), self.targets
         from perfhd.study import trust
 
-        rankers = rankers or {type(self._fits.ranker).__name__: self._fits.ranker}
+        rankers = rankers or {type(self._models.ranker).__name__: self._models.ranker}
         try:
             return trust.assess(rankers, training, targets, top, n_repeats, self.random_state)
         except InputError as error:
-            raise InputError(f"Cannot cross-validate {training.source}: {error}") from error
+            raise InputError(f"Cannot cross-validate {self._name}: {error}") from error
 
     def search(
         self, candidates: Table | None = None, *, top: int = 10, budget: Limits = None, costs: Functions = None
@@ -190,20 +179,13 @@ class Study:
         budget: an upper limit per cost. costs: functions from a table of architectures to a cost per row.
         """
         check_count("top", top, most=MAX_TOP)
-        task = self._source.one_target(budget or (), f"or ask for the Pareto front with {option('pareto')}")
-        limits, read = self._budget(budget, costs), self._read(candidates)
-        model, finisher = self._model_for(read), self._fits.finisher(task)
-
-        def gains(X: Encoded) -> np.ndarray:
-            likely_to_fail = np.zeros(1) if finisher is None else chance_of_finishing(finisher, X) < 0.5
-            return answers.by_target(model, model.predict(X), [task]) - LIKELY_TO_FAIL * likely_to_fail[:, None]
-
-        found = self._pool(read, limits, gains, top)
-        rows = np.argsort(-gains(found.X)[:, 0], kind="stable")
-        rows = rows[:top] if read else rows[self._fits.domain.apart(found.X.values[rows], top)]
-        _warn_if_short(len(rows), top)
-        trained = self._source.already_trained(found.X.values[rows], task)
-        return found.answer(rows, model, [task], finisher).assign(**trained)
+        task = self._one_target(budget, f"or ask for the Pareto front with {option('pareto')}")
+        priced = self._costs(candidates, budget, costs)
+        model = self._models.model(whole_space=candidates is None)
+        best = Best(partial(answers.scores, model, targets=[task]), top, self.space if candidates is None else None)
+        answer = self._answer(best, priced, model, [task])
+        _warn_if_short(len(answer), top)
+        return answer
 
     def pareto(
         self,
@@ -215,25 +197,15 @@ class Study:
         costs: Functions = None,
     ) -> pd.DataFrame:
         """The Pareto front across the targets and the costs named in `against`, or `top` rows spread along it."""
-        limits = self._budget(budget, costs, against)
-        names = list(limits.also)
         if top is not None:
             check_count("top", top, most=MAX_TOP)
-        if len(self.targets) + len(names) < 2:
+        if len(self.targets) + len(as_names(against)) < 2:
             remedy = f"Add a target, or a cost with {option('against')}."
             raise InputError(f"A Pareto front needs two things to trade off. {remedy}")
-        read = self._read(candidates)
-        model = self._model_for(read)
-
-        def gains(X: Encoded, costs: pd.DataFrame | None = None) -> np.ndarray:
-            costs = limits.costs(X) if costs is None else costs
-            return np.hstack([answers.by_target(model, model.predict(X), self.targets), -costs[names]])
-
-        found = self._pool(read, limits, gains, 1)
-        front = pareto_front(gains(found.X, found.costs))
-        rows = spread(front, top or len(front))
-        trained = self._source.already_trained(found.X.values[rows], self.targets[0])
-        return found.answer(rows, model, self.targets).assign(**trained)
+        priced = self._costs(candidates, budget, costs, against)
+        model = self._models.model(whole_space=candidates is None)
+        front = Front(partial(answers.scores, model, targets=self.targets), as_names(against), top)
+        return self._answer(front, priced, model, self.targets)
 
     def suggest(
         self,
@@ -249,45 +221,38 @@ class Study:
         None of them is in the table, even with its result still blank. The first few are spread over the space.
         """
         check_count("count", count, most=MAX_BATCH)
-        check_choice("goal", goal, GOALS)
-        task = self._source.one_target(budget or (), "and ask once for each")
-        limits, read = self._budget(budget, costs), self._read(candidates)
-        if not answers.is_bayesian(ranker := self._fits.ranker):
+        check_choice("goal", goal, tuple(goal.value for goal in Goal))
+        task = self._one_target(budget, "and ask once for each")
+        priced, whole_space = self._costs(candidates, budget, costs), candidates is None
+        if not is_bayesian(ranker := self._models.fitted_if_any):
             raise InputError(
                 f"Suggestions need error bars, which a {type(ranker).__name__} lacks. "
                 "Give the table, or a model fitted with the method bayes."
             )
-        whole_space = read is None
-        advisor = self._advisors.setdefault(
-            whole_space, Advisor(vars(self._fits).get("model", ranker), self.random_state)
-        )
-        advisor.update(self.space, self._source.runs_for(whole_space), task, goal)
-        if read is None:
-            found = pool.from_space(advisor.domain, limits, partial(advisor.pool, count))
-        else:
-            found = pool.from_candidates(read, limits)
-        if not len(rows := advisor.choose(found.X, count)):
-            raise InputError(f"Every architecture that fits is already in {self._source.name}. Give more candidates.")
-        model = advisor.model if advisor.acquisition else None
-        _warn_if_short(len(rows), count)
-        answer = found.answer(rows, model, [task], advisor.finisher)
+        advisor = self._advisors.setdefault(whole_space, Advisor(ranker, self.random_state))
+        runs = self._models.runs(whole_space)
+        offer = None if priced.candidates is None else answers.offer(priced.candidates)
+        picks, model, finisher = advisor.advise(self.space, runs, task, count, Goal(goal), offer, priced.budget)
+        if not len(picks.pool):
+            remedy = "Give more candidates." if offer else f"Declare a wider space with {option('space')}."
+            raise InputError(f"Every architecture that fits is already in {self._name}. {remedy}")
+        _warn_if_short(len(picks.pool), count)
+        answer = self._noting_columns(answers.table(picks, priced, model, [task], can_fail=finisher is not None))
         if model is None:
-            answer.attrs["origin"] += (
-                "\nThere are too few results to learn from yet, so these are spread over the space."
-            )
+            answer.attrs["origin"] += "\nThere are too few results to learn from, so these are spread over the space."
         return answer
 
     def plot_held_out(self) -> "Figure":
         """Each result against what was predicted while it was held out."""
         from perfhd.study import pictures
 
-        return pictures.held_out(self._fits.ranker, self._table("has no results to hold out"), self.targets)
+        return pictures.held_out(self._models.ranker, self._table("has no results to hold out"), self.targets)
 
     def plot_effects(self) -> "Figure":
         """Which choices matter, and what each adds to the result. It needs BayesHD."""
         from perfhd.study import pictures
 
-        if not answers.is_bayesian(model := self.model):
+        if not is_bayesian(model := self.model):
             raise InputError(f"Effects need BayesHD, not a {type(model).__name__}.")
         return pictures.effects(model, self.targets)
 
@@ -302,7 +267,8 @@ class Study:
         from perfhd.study import pictures
 
         training = self._table("has no results to draw")
-        costs = self._budget(None, None, against).costs(Encoded(training.runs.values), training.sheet)
+        runs = Candidates.of(training.sheet, self.space)
+        costs = Costs(self._models, runs, {}, {}, as_names(against)).budget.measure(Encoded(runs.values))
         return pictures.pareto(training, self.targets, costs)
 
     def explain(self, output: StrPath, against: Names = ()) -> None:
@@ -313,41 +279,58 @@ class Study:
 
         report.write(output, self, against)
 
+    @property
+    def _name(self) -> str:
+        return self._models.table.written.source
+
     def _begin(self, training: Training) -> None:
-        self.training, self._source = training, Source.of_table(training)
-        self.__dict__.pop("targets", None)
-        if not self.space.declared:  # only a declared space is of use before it has results
-            self._source = self._source._replace(targets=self.targets)
-        self._fits = Fits(self._source, training.sheet, self.ranker or "bayes", self.device, self.random_state)
+        models = Models(training, self.ranker or "bayes", self.device, self.random_state)
+        if training.declared is None:  # only a declared space is of use before it has results
+            models.targets()
+        self.training, self._models = training, models
 
     def _table(self, lack: str) -> Training:
         if self.training is None:
-            raise InputError(f"{self._source.name} is a model, which {lack}. Give the table instead.")
+            raise InputError(f"{self._name} is a model, which {lack}. Give the table instead.")
         return self.training
 
-    def _learnable(self) -> Fits:
-        self.targets  # noqa: B018 (which refuses results that have no order)
-        return self._fits
+    def _one_target(self, budget: Limits, otherwise: str) -> Hashable:
+        """The target to optimise. One that has a budget is a cost, if there is another."""
+        is_open = self.training is not None and self.training.declared is not None
+        targets = self._models.table.runs.targets if is_open else self.targets
+        free = [task for task in targets if key(task) not in map(key, budget or ())] or targets
+        if len(free) > 1:
+            raise InputError(
+                f"{self._name} has the targets {listing(free)}. Name one with {option('target')}, {otherwise}."
+            )
+        return free[0]
 
-    def _model_for(self, candidates: Candidates | None) -> "Ranker":
-        return self._learnable().whole_space_model if candidates is None else self.model
+    def _costs(self, candidates: Table | None, limits: Limits, functions: Functions, against: Names = ()) -> Costs:
+        read = None if candidates is None else read_candidates(candidates, self.space)
+        if read is not None:
+            answers.refuse_clashes(read, self._models.table.runs.targets)
+        return Costs(self._models, read, limits or {}, functions or {}, as_names(against))
 
-    def _budget(self, limits: Limits, functions: Functions, against: Names = ()) -> Budget:
-        also = [against] if isinstance(against, str) else list(against)
-        return Budget(limits or {}, functions or {}, self.space, self._fits.measured_cost, also)
+    def _ranked(self, candidates: Candidates) -> pd.DataFrame:
+        X = Encoded(candidates.values)
+        scores = answers.scores(self.model, X, self.targets)
+        added = answers.named({"rank": ranks.ranking(scores), "score": scores}, self.targets)
+        return candidates.table().assign(**added, **answers.beyond_training(self.model, X, candidates.reading.partial))
 
-    def _read(self, candidates: Table | None) -> Candidates | None:
-        if candidates is None:
-            return None
-        read = read_candidates(candidates, self.space)
-        answers.refuse_clashes(read.sheet, self._source.targets, meanings.PREDICTIONS)
-        return read
+    def _answer(self, selection: Selection, costs: Costs, model: "Ranker", targets: list[Hashable]) -> pd.DataFrame:
+        """What a selection picks, and whether each has been trained, if the runs are known."""
+        runs, finisher = self._models.table.runs, self._models.finisher(targets[0])
+        source = self._models.domain if costs.candidates is None else answers.offer(costs.candidates)
+        picks = pick(source, selection, np.random.default_rng(self.random_state), costs.budget, finisher)
+        answer = answers.table(picks, costs, model, targets, can_fail=finisher is not None)
+        if len(runs.values):
+            answer["already_trained"] = np.isin(picks.pool.keys, self.space.keys(runs.values[runs.tried(targets[0])]))
+        return self._noting_columns(answer)
 
-    def _pool(self, candidates: Candidates | None, budget: Budget, gains: Measure, keep: int) -> Pool:
-        if candidates is not None:
-            return pool.from_candidates(candidates, budget)
-        domain, rng = self._fits.domain, np.random.default_rng(self.random_state)
-        return pool.from_space(domain, budget, partial(explore, domain, gains, effort=Effort(keep=keep), rng=rng))
+    def _noting_columns(self, answer: pd.DataFrame) -> pd.DataFrame:
+        """A cost or a candidate's note that comes back through `tell` must not become a choice."""
+        self._carried.update(answer.columns)
+        return answer
 
 
 def _warn_if_short(n_found: int, n_wanted: int) -> None:

@@ -62,7 +62,7 @@ def folds(
     Only rows with a target are held out. The others, which have related results, train unless they are held out too.
     """
     y = training.runs.finite_y
-    y = y[[*targets, *y.columns.drop(training.targets)]]
+    y = y[[*targets, *y.columns.drop(training.runs.targets)]]
     known = y.notna().any(axis=1).to_numpy()
     values, y = training.runs.values[known], y[known]
     labelled = y[targets].notna().any(axis=1).to_numpy()

@@ -103,8 +103,8 @@ def _by_size(matrices: pd.Series, lists: pd.Series, most: int) -> Iterator[tuple
     squares, labels = [], []
     for row, (matrix, ops) in enumerate(zip(matrices, lists, strict=True)):
         try:
-            squares.append(_square(matrix, most))
-            labels.append(_with_ends(ops, len(squares[-1])))
+            squares.append(_square(nesting.parse(matrix), most))
+            labels.append(_with_ends(nesting.parse(ops), len(squares[-1])))
         except ValueError as problem:
             raise mistake(matrices, row, str(problem)) from None
     sizes = np.array(list(map(len, squares)), dtype=int)
@@ -118,8 +118,8 @@ def _by_size(matrices: pd.Series, lists: pd.Series, most: int) -> Iterator[tuple
             raise mistake(matrices, rows[cyclic.argmax()], "the matrix has a cycle")
         feeds, inner = _in_order(links == 1, np.array([labels[row] for row in rows], dtype=object), ancestry)
         if (backwards := feeds[:, :, 0].any(axis=1) & ~feeds[:, 0].any(axis=1)).any():
-            problem = "edges lead into the input and none out of it; transpose the matrix, so that rows are sources"
-            raise mistake(matrices, rows[backwards.argmax()], problem)
+            cause = "edges lead into the input and none out of it; transpose the matrix, so that rows are sources"
+            raise mistake(matrices, rows[backwards.argmax()], cause)
         yield rows, np.triu(feeds, 1), inner
 
 

@@ -102,6 +102,11 @@ def notation(column: pd.Series) -> Notation | None:
     return "json" if (isinstance(written, str) and '"' in written) or _has_quoted_numbers(first) else "python"
 
 
+def holds_dictionaries(column: pd.Series) -> bool:
+    """Whether a column's first entry is a dictionary, or the text of one."""
+    return any(isinstance(parse(entry), dict) for entry in sample(column, 1)[:1])
+
+
 def spread(column: pd.Series) -> Flat:
     """The parts of a parsed column of dictionaries, or of lists."""
     items_of = _keyed_items if any(isinstance(entry, dict) for entry in column) else _listed_items

@@ -28,16 +28,22 @@ class Packing:
     cells: tuple[PackedCell, ...] = ()
 
     @classmethod
-    def discover(cls, table: pd.DataFrame) -> tuple[Self, pd.DataFrame]:
-        """How a table is packed, and its plain columns."""
-        not_cells = (header for header, column in table.items() if not _form(column))
-        nests = {header: notation for header in not_cells if (notation := nesting.notation(table[header]))}
-        columns = cls(nests)._without_dictionaries(table, lambda column: bool(_form(column)))
-        forms = {name: _form(column) for name, column in columns.items()}
+    def discover(cls, table: pd.DataFrame, headers: Iterable[str] | None = None) -> tuple[Self, pd.DataFrame]:
+        """How a table, or just these columns of it, is packed; and its plain columns."""
+        closed = set() if headers is None else set(table.columns).difference(headers)
+        nests = _nests(table, table.columns.drop(list(closed)))
+        columns = cls(nests)._without_dictionaries(table, _form)
+        forms = {name: _form(column) for name, column in columns.items() if name not in closed}
         cells: list[PackedCell] = [form.of(_filled(columns[name])) for name, form in forms.items() if form]
         cells += MatrixCell.among({name: columns[name] for name, form in forms.items() if not form})
         packing = cls(nests, tuple(cells))
         return packing, packing._plain(columns, table.index)
+
+    @classmethod
+    def open_dictionaries(cls, table: pd.DataFrame, headers: Iterable[str]) -> tuple[Self, pd.DataFrame]:
+        """As `discover`, for these columns' dictionaries alone. Lists and cells stay whole."""
+        packing = cls(_nests(table, (header for header in headers if nesting.holds_dictionaries(table[header]))))
+        return packing, pd.DataFrame(packing._without_dictionaries(table, _form), index=table.index)
 
     def unpack(self, table: pd.DataFrame) -> pd.DataFrame:
         """The plain columns of a table that is packed this way. One that is plain already passes through."""
@@ -75,7 +81,7 @@ class Packing:
     def _nest(self, name: str) -> str:
         return next((header for header in self.nests if nesting.belongs(name, header)), name)
 
-    def _without_dictionaries(self, table: pd.DataFrame, is_cell: Callable[[pd.Series], bool]) -> Flat:
+    def _without_dictionaries(self, table: pd.DataFrame, is_cell: Callable[[pd.Series], object]) -> Flat:
         """Dictionaries are spread first, since a cell may be one of their parts."""
         columns = {name: nesting.parsed(column) if name in self.nests else column for name, column in table.items()}
         return self._spread(columns, lambda column: _holds(column, dict) and not is_cell(column))
@@ -102,6 +108,12 @@ class Packing:
                 if len(columns) > n_columns + MAX_PARTS:
                     raise InputError(f"the lists and dictionaries have more than {MAX_PARTS:,} parts, the limit.")
         raise InputError(f"column {self._nest(name)!r} is nested {MAX_DEPTH} deep, which is past the limit.")
+
+
+def _nests(table: pd.DataFrame, headers: Iterable[str]) -> dict[str, Notation]:
+    """A study's own table has its dictionaries parsed already, and notes which of them were JSON."""
+    notations = {header: nesting.notation(table[header]) for header in headers if not _form(table[header])}
+    return {it: "json" if it in table.attrs.get("json", ()) else how for it, how in notations.items() if how}
 
 
 def _form(column: pd.Series) -> type[EdgeString] | type[GenotypeCell] | None:

@@ -89,6 +89,13 @@ class Sheet:
             )
         return np.where(infinite, np.copysign(np.inf, infinite), numbers)[entries.codes]
 
+    def numbers_if_any(self, header: str) -> np.ndarray | None:
+        """As `numbers`, with any infinities, or None for a column that holds something else."""
+        try:
+            return self.numbers(header, allow_infinite=True)
+        except InputError:
+            return None
+
     def names(self, header: str) -> np.ndarray:
         """A name per row, None for a blank."""
         return self[header].names[self[header].codes]

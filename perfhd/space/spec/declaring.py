@@ -283,7 +283,7 @@ def _check_nests(nested: Collection[str], entries: Collection[str], cells: list[
         paths = {name: nesting.path(name, header) for name in written if nesting.belongs(name, header)}
         if not (paths or any(header in cell.headers for cell in cells)):
             raise InputError(f'nested.{header}: no choice is a part of it, as "{header}.width" or "{header}[0]" is.')
-        holds: dict[tuple[object, ...], type | str] = {(): header} if header in written else {}
+        holds: dict[tuple[object, ...], object] = {(): header} if header in written else {}
         for name, path in paths.items():
             for length, held in enumerate([*map(type, path), name]):  # a list's place, a key, or the choice itself
                 if holds.setdefault(tuple(path[:length]), held) != held or len(path) >= nesting.MAX_DEPTH:

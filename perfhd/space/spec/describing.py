@@ -31,7 +31,7 @@ def as_toml(space: Specification, doubts: Sequence[Doubt] = (), remarks: Sequenc
     """A file that `Space.read` takes, once any target whose direction is in doubt has been given one."""
     entries = list(_choices(space))
     lines_for = {column: key for key, columns, _ in entries for column in columns} | {it: it for it in space.targets}
-    comments = defaultdict(list)  # by the key that they stand above, or None for the top of the file
+    comments: dict[object, list[str]] = defaultdict(list)  # by the key that they stand above; None is the top
     for doubt in doubts:
         key = lines_for.get(doubt.columns[0]) if doubt.columns else None
         comments[key] += [_comment(f"DOUBT: {doubt.question}"), _comment(doubt.edit)]
@@ -106,7 +106,7 @@ def _entry(space: Specification, column: Column) -> ChoiceKeys:
         depth=column.depth,
         layer=column.layer if column.depth and column.layer != _counted_layer(space, column) else None,
         filler=None if column.filler is None else column.typed(column.filler),
-        when=column.when and _when(space, column.when),
+        when=None if column.when is None else _when(space, column.when),
     )
 
 

@@ -117,11 +117,12 @@ def _solved(tree: ast.expr, columns: dict[str, int]) -> tuple[int, ast.expr] | N
     if not _identifiers(left):
         left, right = right, left
     while isinstance(left, ast.BinOp):
-        if type(left.op) in _INVERSES:
-            last, other = (left.right, left.left) if _identifiers(left.right) else (left.left, left.right)
-            left, right = last, ast.BinOp(right, _INVERSES[type(left.op)], other)
-        elif isinstance(left.op, ast.Sub):
-            left, right = left.left, ast.BinOp(right, ast.Add(), left.right)
+        first, operator, second = left.left, left.op, left.right
+        if isinstance(operator, ast.Sub):
+            left, right = first, ast.BinOp(right, ast.Add(), second)
+        elif type(operator) in _INVERSES:
+            left, other = (second, first) if _identifiers(second) else (first, second)
+            right = ast.BinOp(right, _INVERSES[type(operator)], other)
         else:
             return None
     if isinstance(left, ast.Name) and columns[left.id] not in map(columns.get, _identifiers(right)):

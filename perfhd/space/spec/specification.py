@@ -35,7 +35,12 @@ class Reading(NamedTuple):
     values: np.ndarray
     unseen: dict[int, list[Choice]]  # for some columns, the names that the space does not have
     surplus: list[str]  # parts of lists and dictionaries that it does not have
-    partial: np.ndarray  # which rows have either
+    partial: np.ndarray  # which rows have any of those parts
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing was lost."""
+        return not (self.surplus or any(self.unseen.values()))
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ class Specification(Schema):
         for rows, plain in self._unpacked(sheet):
             for j, header in enumerate(self._matched(plain)):
                 if header is None:
-                    values[rows, j] = self.options(j)[0] if self._is_constant(self.columns[j]) else np.nan
+                    values[rows, j] = self.options(j)[0] if self.is_constant(self.columns[j]) else np.nan
                     continue
                 values[rows, j], new_names = tables.read_column(self, j, plain, header)
                 if new_names is not None:
@@ -110,8 +115,6 @@ class Specification(Schema):
             stated = (when := self.columns[j].when) is not None and when.stated
             values[~(self.exists(j, values) if stated else self.within_depth(j, values)), j] = np.nan
         unseen = {j: list(dict.fromkeys(new_names[values[:, j] == UNSEEN])) for j, new_names in spelt.items()}
-        for j in spelt:
-            partial |= values[:, j] == UNSEEN
         return Reading(values, unseen, list(surplus), partial)
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
@@ -142,6 +145,10 @@ class Specification(Schema):
             if column.blank is Blank.NEVER and len(filled) < len(own):
                 columns[j] = replace(column, blank=Blank.GAP)
         return replace(self, columns=tuple(columns))._with_choices(found)
+
+    def is_constant(self, column: Column) -> bool:
+        """Whether a column can hold just one thing, so that a table need not have it."""
+        return len(self.choices[column.field]) == len(column.choices) == 1 and not column.can_be_blank
 
     def allows(self, j: int, own: np.ndarray) -> np.ndarray:
         """Which of these values a search may give column j, where it exists."""
@@ -190,7 +197,11 @@ class Specification(Schema):
         table = sheet.table.rename(columns=packed)
         for start in range(0, len(table), UNPACKED_ROWS):
             rows = slice(start, start + UNPACKED_ROWS)
-            yield rows, sheet.with_table(self.packing.unpack(table.iloc[rows]))
+            plain = self.packing.unpack(table.iloc[rows])
+            for cell in (cell for cell in self.packing.cells if cell.genes.keys() <= set(plain.columns)):
+                if (missing := plain[list(cell.genes)].isna().all(axis=1)).any():
+                    raise InputError(f"column {cell.name!r}, row {missing.idxmax()}: the cell is missing.")
+            yield rows, sheet.with_table(plain)
 
     def _matched(self, plain: Sheet) -> list[str | None]:
         """Each column's header. One that can hold just one thing may be left out, as may the end of a list."""
@@ -203,14 +214,11 @@ class Specification(Schema):
         for column, header, part in zip(self.columns, headers, is_part, strict=True):
             origins = self.packing.origins(column.name)
             may_end = part and present.issuperset(origins) and (column.can_be_blank or column.depth or column.position)
-            if header is None and not (may_end or self._is_constant(column)):
+            if header is None and not (may_end or self.is_constant(column)):
                 lacking += [column.name] if present.issuperset(origins) else origins
         if lacking:
             raise InputError(f"it lacks columns that the space has: {listing(dict.fromkeys(lacking))}. Add them.")
         return headers
-
-    def _is_constant(self, column: Column) -> bool:
-        return len(self.choices[column.field]) == len(column.choices) == 1 and not column.can_be_blank
 
     def _surplus(self, plain: Sheet) -> list[str]:
         """The filled parts of this space's lists and dictionaries that are news to it."""

@@ -1,0 +1,171 @@
+"""New runs join a table: each fills in a row that was waiting for it, or is appended. The whole is then read again."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from perfhd import vit
+from perfhd.core.results import MAX_TRAINING_ROWS
+from perfhd.core.runs import State
+from perfhd.errors import InputError, listing, within
+from perfhd.io import challenge, exports, meanings, outcomes, rows, waiting
+from perfhd.io.formats import Table, read_sheet
+from perfhd.io.options import Options
+from perfhd.io.reading import Understanding, understand
+from perfhd.io.roles import Role
+from perfhd.io.training import Training, asked
+from perfhd.io.typed import noting_forms, typed
+from perfhd.space.forms import nesting
+from perfhd.space.forms.packing import Packing
+from perfhd.space.forms.sheet import Sheet
+from perfhd.space.spec.doubts import Doubt, Topic
+
+
+def told(training: Training, results: Table, carried: Collection[str]) -> Training:
+    """The training table with more runs. carried: columns that came with our answers, and so are no choices."""
+    batch = read_sheet(results, MAX_TRAINING_ROWS)
+    if batch.table.empty:
+        return training
+    dictionaries, old = _opened(training, training.written)
+    with within(batch.source):
+        rows.check_ends(batch, training.space)
+        new_dictionaries, new = _opened(training, batch)
+        new = _with_tasks(training, old, _under_the_same_headers(training, old, new))
+        new = _with_blanks(training, old, new, carried)
+        added = understand(new, Options(ignore=training.said.ignore), replace(training.space, targets=training.results))
+    flat = _joined(training, old.table, added)
+    if len(flat) > MAX_TRAINING_ROWS:
+        raise InputError(f"That would make {len(flat):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
+    has_parts = (it for it in new_dictionaries.nests if any(nesting.belongs(header, it) for header in old.headers))
+    kept_apart = {*has_parts, *old.headers}
+    nests = {it: how for it, how in new_dictionaries.nests.items() if it not in kept_apart} | dict(dictionaries.nests)
+    table = noting_forms(Packing(nests).pack(flat), training.space)
+
+    def as_before(said: Options, doubts: list[Doubt]) -> Options:
+        """There is no way to answer `tell`, so a choice stays one, and no other column becomes one by a guess."""
+        columns = [column for doubt in doubts if doubt.kind in (Topic.ROLE, Topic.PACKED) for column in doubt.columns]
+        were_choices = [column for column in columns if column in training.space.index]
+        return said.plus(feature=were_choices, ignore=[column for column in columns if column not in were_choices])
+
+    not_choices = (it for it in carried if it in new.headers and it not in old.headers)
+    said = training.said.plus(ignore=(it for it in not_choices if added.roles.get(it) is Role.OUTSIDE))
+    said = said if said.results else replace(said, target=tuple(map(str, training.results)))
+    with within("The table with the new runs"):
+        joined = replace(training, said=said).again(Sheet(old.source, table, old.separator), as_before)
+        if joined.doubts:
+            raise InputError(asked(joined.doubts))
+    return joined
+
+
+def _opened(training: Training, sheet: Sheet) -> tuple[Packing, Sheet]:
+    """With a column for each key of its dictionaries, since a result may be one."""
+    closed = {*filter(None, map(sheet.spelt, training.said.ignore)), *exports.bookkeeping(sheet.headers)}
+    table = typed(sheet, training.space)
+    packing, opened = Packing.open_dictionaries(table, [header for header in table if header not in closed])
+    return packing, sheet.with_table(opened)
+
+
+def _under_the_same_headers(training: Training, old: Sheet, new: Sheet) -> Sheet:
+    """The batch without our predictions, and with its columns called as the table calls them."""
+    ours = [header for header in new.headers if meanings.is_ours(header, training.runs.tasks) and not old.spelt(header)]
+    table, space = new.table.drop(columns=ours), training.space
+    if challenge.spells_choices(old, space) and not challenge.spells_choices(new, space):
+        strings = vit.encode(space.plain_frame(space.values(new)))
+        table = table.drop(columns=list(map(new.find, vit.COLUMNS))).assign(arch=strings)
+    headers = {header: found for header in table if (found := old.spelt(header))}
+    for header in table.columns.drop(list(headers)):
+        if (found := old.get(header)) and found not in headers.values():
+            headers[header] = found
+    return new.with_table(table.rename(columns=headers))
+
+
+def _with_tasks(training: Training, old: Sheet, new: Sheet) -> Sheet:
+    """A column `acc_cifar10` becomes `acc`, in rows for cifar10. So do runs that say nothing, if that is the target."""
+    runs, column = training.runs, training.space.task
+    if column is None or not len(runs.values):
+        return new
+    named = {header: task for name, task in runs.tasks.items() if (header := new.spelt(str(name)))}
+    datasets = dict.fromkeys(task.dataset for task in named.values() or map(runs.tasks.get, runs.targets) if task)
+    if not named and (new.get(column) or len(datasets) > 1):
+        return new
+    parts = []
+    for dataset in datasets:
+        own = {header: old.find(str(task.result)) for header, task in named.items() if task.dataset == dataset}
+        spelt = training.sheet.table[old.find(column)].iloc[(runs.datasets == dataset).argmax()]
+        part = new.table.drop(columns=[header for header in named if header not in own]).rename(columns=own)
+        parts.append(part.assign(**{old.find(column): spelt}))
+    return new.with_table(pd.concat(parts))
+
+
+def _with_blanks(training: Training, old: Sheet, new: Sheet, carried: Collection[str]) -> Sheet:
+    """With the columns that a batch from `suggest` lacks: any that are known or ignored, and at first its results."""
+    space, results = training.space, list(map(str, training.results))
+    if not any(map(new.get, results)):
+        expected = {*old.headers, *carried, space.task}
+        choices = {*map(new.get, space.names), *map(new.spelt, space.headers)}
+        parts = {header for header in new.headers if any(nesting.belongs(header, nest) for nest in space.nests)}
+        if others := [header for header in new.headers if header not in expected | choices | parts]:
+            raise InputError(
+                f"it has no column {training.runs.targets[0]!r}, but has {listing(others)}. "
+                "Give it that column, blank for runs that have only begun."
+            )
+    lacking: dict[str, object] = dict.fromkeys(
+        [*results, *(column.name for column in space.columns if column.known)], np.nan
+    )
+    lacking |= {
+        it.name: it.typed(it.choices[0]) for it in space.columns if space.is_constant(it) and it.name in old.headers
+    }
+    lacking = {old.get(name) or name: entry for name, entry in lacking.items() if not new.get(name)}
+    ignored = [it for it in old.headers if training.roles.get(it) is Role.IGNORED and it not in new.headers]
+    return new.with_table(new.table.assign(**lacking, **dict.fromkeys(ignored, np.nan)))
+
+
+def _joined(training: Training, old: pd.DataFrame, added: Understanding) -> pd.DataFrame:
+    new = added.written.table
+    headers = list(dict.fromkeys([*old.columns, *new.columns]))
+    columns = {header: np.concatenate([_entries(old, header), _entries(new, header)]) for header in headers}
+    merged = []
+    for run, earlier in waiting.filled_in(training, added).items():
+        row, source = training.counted[earlier], len(old) + added.counted[run]
+        for header, entries in columns.items():
+            has_room = nesting.is_blank(entries[row]) or _gives_way(training, earlier, added, run, header)
+            if has_room and not nesting.is_blank(entries[source]):
+                entries[row] = entries[source]
+        if (training.runs.states[earlier], added.runs.states[run]) == (State.RUNNING, State.UNKNOWN):
+            _mark_if_complete(training, columns, row, added, run)
+        merged.append(source)
+    categories = {header for table in (old, new) for header in table.select_dtypes("category")}
+    return pd.DataFrame({it: _column(np.delete(entries, merged), it in categories) for it, entries in columns.items()})
+
+
+def _gives_way(training: Training, earlier: int, added: Understanding, run: int, header: str) -> bool:
+    """A result or a state that has come takes the place of "n/a", and of what was said while the run went on."""
+    role = added.roles.get(header)
+    if role not in (Role.TARGET, Role.STATE) or header not in training.roles or added.sheet.blanks(header)[run]:
+        return False
+    return training.sheet.blanks(header)[earlier] or training.runs.states[earlier] == State.RUNNING
+
+
+def _mark_if_complete(
+    training: Training, columns: dict[str, np.ndarray], row: int, added: Understanding, run: int
+) -> None:
+    """A run that has its result is no longer running. The table's own word for that is used, if it has one."""
+    if added.runs.y.iloc[run].notna().any():
+        for header in (header for header, role in training.roles.items() if role is Role.STATE):
+            words = training.sheet.table[header][training.runs.states == State.COMPLETE].dropna()
+            columns[header][row] = next(iter(words), outcomes.USUAL_WORDS[State.COMPLETE])
+
+
+def _entries(table: pd.DataFrame, header: str) -> np.ndarray:
+    entries = table[header] if header in table else [np.nan] * len(table)
+    return nesting.objects(np.nan if entry is pd.NA else entry for entry in entries)
+
+
+def _column(entries: np.ndarray, is_category: bool) -> pd.Series:
+    """With the type of its entries, unless that would turn None into NaN."""
+    column = pd.Series(entries, dtype=object)
+    if is_category:
+        return column.astype("category")
+    return column if any(entry is None for entry in entries) else column.infer_objects()

@@ -1,0 +1,53 @@
+"""Models of the runs so far, which are fitted again only as far as they must be."""
+
+import copy
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from perfhd.core.runs import Runs, State
+from perfhd.space import Encoded, Space
+
+if TYPE_CHECKING:  # PyTorch is slow to load, and a mistake in the input should not wait for it
+    from perfhd.bayes import BayesHD
+
+WARM_GROWTH = 1.3  # with more new rows than this since the last fit, the next starts afresh
+
+
+class Finisher(NamedTuple):
+    """A model of which runs finish."""
+
+    model: "BayesHD"
+
+    @classmethod
+    def of(cls, like: "BayesHD", space: Space, runs: Runs, task: Hashable, failures: Collection[State]) -> Self | None:
+        """None unless some runs have finished, and some have ended in one of these states."""
+        finished, unfinished = runs.y[task].notna(), runs.ended(task, failures)
+        if not (finished.any() and unfinished.any()):
+            return None
+        y = finished.astype(float).where(finished | unfinished).to_frame("finished")
+        return cls(refitted(like, replace(space, targets={}), runs.values, y))
+
+    def chance(self, X: Encoded) -> np.ndarray:
+        """That each architecture would finish."""
+        return self.model.chance_above(X, 0.5)[:, 0]
+
+
+def refitted(model: "BayesHD", space: Space, values: np.ndarray, y: pd.DataFrame) -> "BayesHD":
+    """The model itself if it has seen just these rows, and otherwise a copy that has."""
+    known = y.notna().any(axis=1).to_numpy()
+    values, y = values[known], y[known]
+    if getattr(model, "tasks_", None) != list(y.columns):
+        return model.within(space).fit(Encoded(values), y)
+    same_space = (model.space_.columns, model.space_.choices) == (space.columns, space.choices)
+    if same_space and _same_rows(np.hstack([model.seen_, model.y_]), np.hstack([values, y])):
+        return model
+    warm = len(values) <= WARM_GROWTH * len(model.seen_)
+    return copy.copy(model).set_params(space=space, warm_start=warm).fit(Encoded(values), y)
+
+
+def _same_rows(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.shape == b.shape and np.array_equal(a[np.lexsort(a.T)], b[np.lexsort(b.T)], equal_nan=True)

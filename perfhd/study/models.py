@@ -1,0 +1,126 @@
+"""The models that a study may need of one table, each fitted when it is first asked for."""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeGuard
+
+import numpy as np
+
+from perfhd import ranks
+from perfhd.core.runs import Runs, State
+from perfhd.errors import DataWarning, InputError, listing, within
+from perfhd.io.reading import Understanding
+from perfhd.models import make_ranker
+from perfhd.search import Domain
+from perfhd.search.learning import Finisher
+from perfhd.space import Encoded
+from perfhd.space.names import key
+from perfhd.study.measured import LEAST_MEASURED, MeasuredCost
+
+if TYPE_CHECKING:  # these are slow to load, and a mistake in the input should not wait for them
+    from perfhd.bayes import BayesHD
+    from perfhd.core.ranker import Ranker
+
+
+def is_bayesian(ranker: "Ranker") -> "TypeGuard[BayesHD]":
+    """Whether it has error bars."""
+    return hasattr(ranker, "predict_interval")
+
+
+class Models:
+    """given: a ranker or a method's name. If the table comes from a saved model, that model, which `is_fitted`."""
+
+    def __init__(
+        self, table: Understanding, given: "Ranker | str", device: str, random_state: int, is_fitted: bool = False
+    ) -> None:
+        self.table, self.given, self.device, self.random_state = table, given, device, random_state
+        self.is_saved = is_fitted
+        self._model = self.ranker if is_fitted else None
+        self._targets: list[Hashable] | None = None
+
+    def targets(self) -> list[Hashable]:
+        """The targets that have an order to learn. A ranking by a constant would only look like an answer."""
+        if self._targets is None:
+            wanted = self.table.runs.targets
+            ordered = self.ranker.learnt_tasks_ if self.is_saved else list(self.table.runs.learnable_y)
+            if constant := [task for task in wanted if task not in ordered]:
+                problem = f"{self.table.written.source}: the results of {listing(constant)} are constant or missing"
+                if constant == wanted:
+                    raise InputError(f"{problem}, so there is no order to learn. Give at least two different results.")
+                warnings.warn(f"{problem}: they have no order, and are left out.", DataWarning, stacklevel=3)
+            self._targets = [task for task in wanted if task in ordered]
+        return self._targets
+
+    @cached_property
+    def ranker(self) -> "Ranker":
+        """As it was given. A name becomes a ranker only now, since that loads the heavy libraries."""
+        return make_ranker(self.given, self.random_state, self.device) if isinstance(self.given, str) else self.given
+
+    @property
+    def fitted_if_any(self) -> "Ranker":
+        """The model if it has been asked for, and otherwise the ranker."""
+        return self.ranker if self._model is None else self._model
+
+    def model(self, whole_space: bool = False) -> "Ranker":
+        """The ranker, fitted on the targets and any related results.
+
+        whole_space: for architectures that a search makes up, of which nothing is known but their choices.
+        """
+        self.targets()
+        if whole_space and any(column.known for column in self.table.space.columns):
+            return self._model_without_known
+        if self._model is None:
+            self._model = self._fit(self.table.runs)
+        return self._model
+
+    def runs(self, whole_space: bool) -> Runs:
+        """The runs to learn from: for a search of the whole space, with their known columns blank."""
+        runs = self.table.runs
+        return replace(runs, values=self.table.space.without_known(runs.values)) if whole_space else runs
+
+    @cached_property
+    def domain(self) -> Domain:
+        """The space, ready to be searched."""
+        return Domain(self.table.space)
+
+    def finisher(self, task: Hashable) -> Finisher | None:
+        """A model of which runs fail, if some have."""
+        if not self.table.runs.ended(task, [State.FAILED]).any():
+            return None
+        return Finisher.of(self._bayes(), self.table.space, self.runs(whole_space=True), task, [State.FAILED])
+
+    def measured_cost(self, name: str) -> MeasuredCost | None:
+        """A model of a cost that the table has for some rows, as a column or as a minimised target."""
+        sheet, space, runs = self.table.sheet, self.table.space, self.table.runs
+        minimized = {key(task): task for task in runs.y if task in space.targets and space.targets[task].minimize}
+        with within(sheet.source):
+            if header := sheet.get(name):
+                costs = sheet.numbers(header, allow_infinite=True)
+            elif key(name) in minimized:
+                costs = -runs.y[minimized[key(name)]].to_numpy()
+            else:
+                return None
+            measured = costs[~np.isnan(costs)]
+            if len(measured) < LEAST_MEASURED or not ranks.has_order(measured) or np.isinf(measured).all():
+                raise InputError(
+                    f"to predict {name!r}, at least {LEAST_MEASURED} rows must have it, and not all the same."
+                )
+        return MeasuredCost(self._bayes(), space, runs.values, costs)
+
+    @cached_property
+    def _model_without_known(self) -> "Ranker":
+        if not self.table.runs.y.notna().any(axis=None):  # a saved model that does not keep its results
+            raise InputError(
+                f"{self.table.written.source} needs its known columns. Give candidates, or the table instead."
+            )
+        return self._fit(self.runs(whole_space=True))
+
+    def _fit(self, runs: Runs) -> "Ranker":
+        return self.ranker.within(self.table.space).fit(Encoded(runs.values), runs.learnable_y)
+
+    def _bayes(self) -> "BayesHD":
+        from perfhd.bayes import BayesHD
+
+        return BayesHD(random_state=self.random_state, device=self.device)

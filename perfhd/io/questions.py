@@ -67,7 +67,8 @@ def _names_tasks(sheet: Sheet, header: str, results: Collection[str], n_choices:
     """Whether a column is called after data sets, or holds names that split the results into worlds apart."""
     if meanings.names_a_task(header):
         return len(set(sheet[header].names) - {None}) > 1
-    is_plainly_a_choice = names.position(header) or meanings.is_setting(header) or names.leaf(header) != header
+    has_a_telling_name = meanings.is_setting(header) or meanings.mentions_measure(header)  # a kind of `loss`
+    is_plainly_a_choice = has_a_telling_name or names.position(header) or names.leaf(header) != header
     if is_plainly_a_choice or sheet[header].numeric or n_choices < 2:
         return False
     for result in results:

@@ -114,9 +114,8 @@ def _with_blanks(training: Training, old: Sheet, new: Sheet, carried: Collection
     lacking: dict[str, object] = dict.fromkeys(
         [*results, *(column.name for column in space.columns if column.known)], np.nan
     )
-    lacking |= {
-        it.name: it.typed(it.choices[0]) for it in space.columns if space.is_constant(it) and it.name in old.headers
-    }
+    constants = (column for column in space.columns if space.is_constant(column) and column.name in old.headers)
+    lacking |= {column.name: column.typed(column.choices[0]) for column in constants}
     lacking = {old.get(name) or name: entry for name, entry in lacking.items() if not new.get(name)}
     ignored = [it for it in old.headers if training.roles.get(it) is Role.IGNORED and it not in new.headers]
     return new.with_table(new.table.assign(**lacking, **dict.fromkeys(ignored, np.nan)))

@@ -234,7 +234,7 @@ class Study:
         offer = None if priced.candidates is None else answers.offer(priced.candidates)
         picks, model, finisher = advisor.advise(self.space, runs, task, count, Goal(goal), offer, priced.budget)
         if not len(picks.pool):
-            remedy = "Give more candidates." if offer else f"Declare a wider space with {option('space')}."
+            remedy = "Give more candidates." if offer else "Declare a wider space, or give candidates."
             raise InputError(f"Every architecture that fits is already in {self._name}. {remedy}")
         _warn_if_short(len(picks.pool), count)
         answer = self._noting_columns(answers.table(picks, priced, model, [task], can_fail=finisher is not None))

@@ -18,7 +18,7 @@ from perfhd.space.forms.entries import NONES, Entries
 from perfhd.space.forms.packing import Packing
 from perfhd.space.forms.sheet import Sheet
 from perfhd.space.model import Architectures, Blank, Choice, Column, Kind
-from perfhd.space.spec import choices, fields, layers, patterns
+from perfhd.space.spec import choices, dependence, fields, layers
 from perfhd.space.spec.doubts import Doubt
 from perfhd.space.spec.specification import Specification, check_width
 
@@ -63,6 +63,7 @@ def infer(sheet: Sheet, packing: Packing, hints: Hints) -> tuple[Specification, 
     gated, doubts = layers.with_depths(draft, values, hints.always_used)
     draft = replace(draft, columns=gated)
     columns = {column.name: column for column in choices.of_columns(draft, values)}
+    columns |= {column.name: column for column in layers.idle_depths(columns)}
     specification = Specification.of((columns[name] for name in draft.shown), draft.cells, draft.nests)
     if hints.known:
         specification = specification.including(sheet)
@@ -72,7 +73,7 @@ def infer(sheet: Sheet, packing: Packing, hints: Hints) -> tuple[Specification, 
 def with_patterns(specification: Specification, values: np.ndarray) -> Specification:
     """With the conditions that explain these rows' blanks, and the rules that all of them keep."""
     specification = replace(specification, columns=layers.with_conditions(specification, values))
-    return replace(specification, rules=tuple(patterns.kept_by(specification, values)))
+    return replace(specification, rules=dependence.rules_kept(specification, values))
 
 
 def _has_dtype_of_names(entries: Entries) -> bool:

@@ -1,8 +1,8 @@
 """Inferring which layers exist when: the depth that counts them, or the choice that their blanks follow."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -68,6 +68,14 @@ def with_depths(
         if depth not in leave_blanks and layers[0] not in gated and not set(layers).intersection(always_used)
     ]
     return tuple(gated.get(column.name, column) for column in draft.columns), doubts
+
+
+def idle_depths(columns: Mapping[str, Column]) -> Iterator[Column]:
+    """A stage that always has all its blocks has no depth to choose, whatever a list of depths says of it."""
+    n_blocks = Counter(column.depth for column in columns.values())
+    for column in columns.values():
+        if column.name.endswith("]") and n_blocks[column.name] and n_blocks[column.name] <= float(column.choices[0]):
+            yield replace(column, choices=column.choices[:1])
 
 
 def with_conditions(schema: Schema, values: np.ndarray) -> tuple[Column, ...]:

@@ -273,6 +273,6 @@ def _levels_including(column: Column, levels: list[Choice], numbers: np.ndarray)
     if column.known:  # by quantile, as proxies often span many magnitudes
         return np.quantile(numbers, np.linspace(0, 1, KNOWN_LEVELS), method="nearest").tolist()
     if column.range:
-        lowest, highest = min(map(float, levels)), max(map(float, levels))
-        return [*levels, min(lowest, numbers.min()), max(highest, numbers.max())]
+        outside = (end for end in (numbers.min(), numbers.max()) if not column.range.low <= end <= column.range.high)
+        return [*levels, *map(float, outside)]
     return [*levels, *np.unique(numbers).tolist()]

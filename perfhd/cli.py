@@ -6,9 +6,11 @@ import shlex
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from enum import StrEnum
+from functools import partial
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,7 +27,14 @@ if TYPE_CHECKING:
 
     from perfhd.study import Study
 
-COLUMN_OPTIONS = ("target", "minimize", "maximize", "ignore", "feature", "categorical")
+COLUMN_OPTIONS = {
+    "target": "A result to learn. By default, every column named like an accuracy.",
+    "minimize": "A target in which lower is better.",
+    "maximize": "A target in which higher is better.",
+    "ignore": "A column to leave out, or the word unclear for all that are in doubt.",
+    "feature": "A choice that would be taken for an id or a result, or the word unclear for all in doubt.",
+    "categorical": "A choice whose numbers are only names.",
+}
 
 
 class Goal(StrEnum):
@@ -38,10 +47,6 @@ class Profile(StrEnum):
     full = "full"
 
 
-def _columns(help: str) -> Any:
-    return Option(metavar="COLUMN", help=f"{help} May be repeated.")
-
-
 Names = list[str] | None
 Train = Annotated[Path, Argument(metavar="TRAIN", help="Trained architectures: a table, or the challenge's JSON.")]
 TrainOrModel = Annotated[Path, Argument(metavar="TRAIN", help="A table, the challenge's JSON, or a saved model.")]
@@ -49,14 +54,6 @@ Output = Annotated[
     Path, Option("--output", "-o", metavar="FILE", help="Where to write; the extension sets the format.")
 ]
 Method = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}. The default is bayes.")]
-Target = Annotated[Names, _columns("A result to learn. By default, every column named like an accuracy.")]
-Minimize = Annotated[Names, _columns("A target in which lower is better.")]
-Maximize = Annotated[Names, _columns("A target in which higher is better.")]
-Ignore = Annotated[Names, _columns("A column to leave out, or the word unclear for all that are in doubt.")]
-Feature = Annotated[
-    Names, _columns("A choice that would be taken for an id or a result, or the word unclear for all in doubt.")
-]
-Categorical = Annotated[Names, _columns("A choice whose numbers are only names.")]
 SpaceFile = Annotated[Path | None, Option(metavar="FILE", help="The search space, as `describe` writes it.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, or a GPU such as cuda.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds every random draw.")]
@@ -64,6 +61,16 @@ Pool = Annotated[Path | None, Option(metavar="FILE", help="Choose among these, n
 Limits = Annotated[
     Names, Option("--max", metavar="COST=VALUE", help="An upper limit, as params=80e6. May be repeated.")
 ]
+
+_shared = partial(Parameter, kind=Parameter.KEYWORD_ONLY, default=None)
+_ABOUT_THE_TABLE = [
+    *(
+        _shared(name, annotation=Annotated[Names, Option(metavar="COLUMN", help=f"{help} May be repeated.")])
+        for name, help in COLUMN_OPTIONS.items()
+    ),
+    _shared("space", annotation=SpaceFile),
+]
+_ABOUT_COMPUTING = [_shared("device", annotation=Device, default="auto"), _shared("seed", annotation=Seed, default=0)]
 
 app = typer.Typer(
     help="Rank neural architectures from a few hundred trained ones. Tables: .csv, .tsv, .xlsx, .parquet, .jsonl.",
@@ -112,6 +119,21 @@ def _flag(name: str, *values: object) -> str:
     return " ".join(f"--{name} {value}" for value in quoted) or f"--{name}"
 
 
+def _command(*shared: Parameter) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A command that also takes these options. It finds them in its context."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        own = signature(function).parameters
+
+        def command(**given: object) -> None:
+            function(**{name: given[name] for name in own})
+
+        command.__signature__ = Signature([*own.values(), *shared])  # type: ignore[attr-defined]
+        return app.command(function.__name__, help=function.__doc__)(command)
+
+    return register
+
+
 def _version(wanted: bool) -> None:
     if wanted:
         typer.echo(f"perfhd {perfhd.__version__}")
@@ -125,59 +147,39 @@ def _main_options(
     """Only holds --version."""
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def rank(
     context: typer.Context,
     train: TrainOrModel,
     candidates: Annotated[Path, Argument(metavar="CANDIDATES", help="A table, or the challenge's JSON.")],
     output: Output,
     method: Method = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Rank every candidate on each target.
 
     A table keeps the candidates' rows and columns, and gains TARGET_rank (0 is best) and TARGET_score (higher is
     better). JSON is a submission to the challenge.
     """
-    from perfhd.io.writing import check_output
-
-    check_output(output, train, candidates, space, suffixes=None)
+    _check_output(context, output, suffixes=None)
     ranked = _study(context, train, method).rank(candidates, output)
     typer.echo(f"Wrote {len(ranked):,} ranked architectures to {output}.")
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def evaluate(
     context: typer.Context,
     train: Train,
     method: Annotated[Names, Option(metavar="NAME", help=f"{', '.join(METHODS)}. Repeat it to compare.")] = None,
     top: Annotated[int | None, Option(metavar="K", min=1, help="For precision. By default a tenth of a fold.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Also write the table here.")] = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Say how far to trust a ranking, by cross-validation."""
-    from perfhd.io.writing import check_output, write_table
+    from perfhd.io.writing import write_table
 
     if output is not None:
-        check_output(output, train, space)
+        _check_output(context, output)
     names, study = list(map(known_method, method or ["bayes"])), _study(context, train)
-    report = study.evaluate({name: make_ranker(name, seed, device) for name in names}, top)
+    report = study.evaluate({name: make_ranker(name, study.random_state, study.device) for name in names}, top)
     typer.echo(f"\n{report.drop(columns='mostly_noise').to_string(index=False, float_format='{:.3f}'.format)}\n")
     typer.echo(
         f"By {report.attrs['protocol']}. Kendall's tau is 1 for a perfect order and 0 for a random one;\n"
@@ -187,31 +189,20 @@ def evaluate(
         write_table(output, report)
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def fit(
     context: typer.Context,
     train: Train,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write, as model.safetensors.")],
     method: Annotated[str | None, Option(metavar="NAME", help="bayes (the default), record or gram.")] = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Save a fitted model, to use in place of TRAIN."""
-    from perfhd.io.writing import check_output
-
-    check_output(output, train, space, suffixes=None)
+    _check_output(context, output, suffixes=None)
     _study(context, train, method).save(output)
     typer.echo(f"Wrote the model to {output}.")
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def search(
     context: typer.Context,
     train: TrainOrModel,
@@ -222,24 +213,13 @@ def search(
     pareto: Annotated[bool, Option("--pareto", help="Give the Pareto front across the targets and costs.")] = False,
     against: Annotated[Names, Option(metavar="COST", help="A cost to trade off. Implies --pareto.")] = None,
     method: Method = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Find the best architectures within a budget.
 
     A cost is a column of the candidates, a numeric choice such as depth, a ViT's built-in params or flops, or a
     column of TRAIN such as a measured latency, which is then predicted.
     """
-    from perfhd.io.writing import check_output
-
-    check_output(output, train, candidates, space)
+    _check_output(context, output)
     budget, study = _budget(limits), _study(context, train, method)
     if pareto or against:
         _deliver(study.pareto(candidates, against=against or list(budget), top=top, budget=budget), output)
@@ -247,7 +227,7 @@ def search(
         _deliver(study.search(candidates, top=top or 10, budget=budget), output)
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def suggest(
     context: typer.Context,
     train: TrainOrModel,
@@ -256,42 +236,24 @@ def suggest(
     count: Annotated[int, Option(metavar="K", min=1, help="How many.")] = 10,
     goal: Annotated[Goal, Option(help="Find the best architecture, or learn the whole ranking.")] = Goal.best,
     limits: Limits = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Choose the architectures to train next.
 
     Add them to your table, with their results once you have them, and ask again. With --space, the table may
     have no rows yet.
     """
-    from perfhd.io.writing import check_output
-
-    check_output(output, train, candidates, space)
+    _check_output(context, output)
     budget = _budget(limits)
     _deliver(_study(context, train).suggest(candidates, count=count, goal=goal.value, budget=budget), output)
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE)
 def describe(
     context: typer.Context,
     train: Train,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write it here, as space.toml.")
     ] = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a space file that is already there.")] = False,
 ) -> None:
     """Write the space that a table shows, to check and edit.
@@ -300,11 +262,10 @@ def describe(
     """
     from perfhd import io as tables
     from perfhd.core.files import write_bytes
-    from perfhd.io.writing import check_output
 
     if output is not None:
-        check_output(output, train, space, suffixes=(".toml",))
-    text = tables.describe(train, space=space, **_column_options(context))
+        _check_output(context, output, suffixes=(".toml",))
+    text = tables.describe(train, space=context.params["space"], **_column_options(context))
     if output is None:
         typer.echo(text, nl=False)
         return
@@ -317,26 +278,15 @@ def describe(
     typer.echo(f"Wrote the space to {output}." + f" Settle the {n_doubts} line(s) marked DOUBT." * bool(n_doubts))
 
 
-@app.command()
+@_command(*_ABOUT_THE_TABLE, *_ABOUT_COMPUTING)
 def explain(
     context: typer.Context,
     train: Train,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write, as report.html.")],
     against: Annotated[Names, Option(metavar="COST", help="A cost to draw a Pareto front against.")] = None,
-    target: Target = None,
-    minimize: Minimize = None,
-    maximize: Maximize = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    categorical: Categorical = None,
-    space: SpaceFile = None,
-    device: Device = "auto",
-    seed: Seed = 0,
 ) -> None:
     """Write a report with pictures, as one page of HTML."""
-    from perfhd.io.writing import check_output
-
-    check_output(output, train, space, suffixes=(".html", ".htm"))
+    _check_output(context, output, suffixes=(".html", ".htm"))
     _study(context, train).explain(output, against or ())
     typer.echo(f"Wrote the report to {output}.")
 
@@ -377,6 +327,12 @@ def benchmark(
     typer.echo(f"{found.machine}\n\n{found.speeds.to_string(float_format='{:.5g}'.format)}")
     if not found.methods.empty:
         typer.echo(f"\nSeconds:\n{found.methods.to_string(float_format='{:.2f}'.format)}")
+
+
+def _check_output(context: typer.Context, output: Path, **formats: tuple[str, ...] | None) -> None:
+    from perfhd.io.writing import check_output
+
+    check_output(output, *map(context.params.get, ("train", "candidates", "space")), **formats)
 
 
 def _study(context: typer.Context, train: Path, method: str | None = None) -> "Study":

@@ -58,7 +58,7 @@ def steps_beyond(space: Schema, seen: np.ndarray, values: np.ndarray) -> np.ndar
     """How far each architecture lies outside the training rows, in levels of the field where that is furthest."""
     furthest = np.zeros(len(values))
     for members in space.fields.values():
-        column, cells = space.columns[members[0]], values[:, members]
+        column, own = space.columns[members[0]], values[:, members]
         trained = np.unique(seen[:, members])
         trained = trained[~np.isnan(trained)]
         is_wiring = column.numeric and members[0] not in space.ordinary
@@ -66,9 +66,9 @@ def steps_beyond(space: Schema, seen: np.ndarray, values: np.ndarray) -> np.ndar
             continue
         if column.numeric:
             scale = column.range.share if column.range else np.asarray
-            steps = _steps_outside(scale(trained), scale(cells))
+            steps = _steps_outside(scale(trained), scale(own))
         else:
-            steps = ~np.isin(cells, trained) & ~np.isnan(cells)
+            steps = ~np.isin(own, trained) & ~np.isnan(own)
         furthest = np.maximum(furthest, steps.max(axis=1))
     return np.minimum(furthest, MOST_STEPS_BEYOND)
 
@@ -80,9 +80,9 @@ def half_width(level: float) -> float:
     return float(special.ndtri((1 + level) / 2))
 
 
-def _steps_outside(trained: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def _steps_outside(trained: np.ndarray, own: np.ndarray) -> np.ndarray:
     low, high = trained[0], trained[-1]
     n_steps = np.clip(len(trained) - 1, 1, 4)
     step = (high - low) / n_steps or abs(high) / 2 or 1.0
-    outside = np.fmax(low - cells, cells - high) / step
+    outside = np.fmax(low - own, own - high) / step
     return np.fmax(outside - 1e-5, 0)  # rounding is not a step

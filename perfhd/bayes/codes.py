@@ -106,21 +106,21 @@ class Codes:
         blank = self._has_blank_axis(j)
         return [SLOPE] + [WAVE] * (n_axes - 1 - blank) + [SYMBOL] * blank
 
-    def _raw(self, j: int, cells: np.ndarray) -> np.ndarray:
+    def _raw(self, j: int, own: np.ndarray) -> np.ndarray:
         levels = self.space.levels(j)
-        blank = [np.isnan(cells)] if self._has_blank_axis(j) else []
+        blank = [np.isnan(own)] if self._has_blank_axis(j) else []
         if not self._is_ordered(j):
             # A name that training never showed has a symbol too, about which nothing is known.
-            return np.column_stack([cells[:, None] == np.append(levels, UNSEEN), *blank]).astype(float)
+            return np.column_stack([own[:, None] == np.append(levels, UNSEEN), *blank]).astype(float)
         n = len(levels)
         if n < 2:
-            return np.column_stack([np.zeros(len(cells)), *blank])
+            return np.column_stack([np.zeros(len(own)), *blank])
         # The slope goes on a little beyond the levels; the waves stay as they are at the ends.
         if span := self.space.columns[j].range:
-            steps = span.share(cells).clip(-BEYOND_A_RANGE, 1 + BEYOND_A_RANGE) * (n - 1)
+            steps = span.share(own).clip(-BEYOND_A_RANGE, 1 + BEYOND_A_RANGE) * (n - 1)
         else:
             ends = np.concatenate([[2 * levels[0] - levels[1]], levels, [2 * levels[-1] - levels[-2]]])
-            steps = np.interp(cells, ends, np.arange(-1, n + 1))
+            steps = np.interp(own, ends, np.arange(-1, n + 1))
         slope = np.sqrt(6) * ((steps + 0.5) / n - 0.5)
         k = np.arange(2, min(n, MAX_WAVES + 1))
         waves = np.cos(np.pi * k * (steps.clip(0, n - 1)[:, None] + 0.5) / n) / k

@@ -34,7 +34,7 @@ EXPECTED = {
 MAIN_EFFECTS, LEAST_NOISE = 0.84, 0.02
 TRUST_IN_CORRELATION = 0.8  # the tasks' effects are expected to correlate this share as much as their results do
 TRUST_IN_INTERACTIONS = 0.9  # the same for their interactions, in cells and ranges
-LEANING = 0.97  # the expected correlation of a task that has few results with those that have many
+BORROWING = 0.97  # the expected correlation of a task that has few results with those that have many
 
 
 class Scale(NamedTuple):
@@ -60,7 +60,7 @@ SCALES = {
     # Correlation between tasks: of the main effects, and of the rest.
     "loadings": Scale(("tasks", "tasks"), 0.04, "tasks"),
     "mixing": Scale(("tasks", "tasks"), 0.25, "tasks"),
-    "leaning": Scale(("tasks",), 1.1, "tasks"),
+    "borrowing": Scale(("tasks",), 1.1, "tasks"),
     # The noise and the interactions: their sizes, and how much each column takes part (its ARD weight).
     "noise": Scale(("tasks",), 1.0),
     "interactions": Scale(("orders",), 0.7),
@@ -97,19 +97,15 @@ class Prior:
         log_expected = sum(share * np.log(EXPECTED[kind]) for kind, share in structure.shares.items())
         self.expected = Expected(*np.exp(log_expected).tolist())
 
-        # A few results cannot show how a task correlates with the others, so it starts by leaning on them.
+        # A few results cannot show how a task correlates with the others, so it starts by borrowing from them.
         counts = np.isfinite(scores).sum(axis=0)
         sparse = (2 * counts <= counts.max()) & ("tasks" not in without)
-        known = np.nan_to_num(scores) / np.sqrt(np.nansum(scores**2, axis=0)) * ~sparse
-        correlation = known.T @ known * (0 if "tasks" in without else TRUST_IN_CORRELATION)
-        np.fill_diagonal(correlation, 1)
+        correlation = _expected_correlation(scores, sparse, 0 if "tasks" in without else TRUST_IN_CORRELATION)
         # Where interactions rule, tasks share those too. Expecting less would count the same evidence once per task.
         shared = (1 - structure.shares["layers"]) * TRUST_IN_INTERACTIONS / TRUST_IN_CORRELATION
-        root = np.linalg.cholesky(shared * correlation + (1 - shared) * np.eye(self.n_tasks))
-        self.unexplained = structure.tensor(root.diagonal().copy())
-        self.unmix = structure.tensor(np.tril(np.linalg.inv(root / root.diagonal())))
+        self.unmix, self.unexplained = map(structure.tensor, _expected_unmixing(correlation, shared))
         self.loadings, self.sparse = structure.tensor(_root(correlation)), structure.tensor(sparse)
-        self.teachers = structure.tensor(np.outer(sparse, ~sparse) / np.sqrt(correlation[~sparse][:, ~sparse].sum()))
+        self.lenders = structure.tensor(_mean_of_well_known(correlation, sparse))
 
     def __call__(self, theta: Tensor) -> Covariance:
         parts = zip(SCALES, self.shapes, (theta * self.stds).split(self.sizes), strict=True)
@@ -122,15 +118,15 @@ class Prior:
             rest = (part[0] for part in (*self._ard(h, log_sizes), *self._variances(h, 1.0)))
             return Covariance(theta.new_ones(1, 1), theta.new_zeros(0, 0), [Kernel(*effects, *rest)])
 
-        leaning = self.sparse * torch.tanh(math.atanh(LEANING) + h["leaning"])
-        own_share = (1 - leaning**2).sqrt()
+        borrowing = self.sparse * torch.tanh(math.atanh(BORROWING) + h["borrowing"])
+        own_share = (1 - borrowing**2).sqrt()
         unmix = self.unmix - (1 - self.sparse[:, None]) * h["mixing"].tril(-1)
         shared = self._shared_effects(
             h, own_share[:, None] * effect_sizes, unmix, factors @ factors.T + (alone**2).diag()
         )
         by_task = zip(*self._ard(h, log_sizes), *self._variances(h, own_share * self.unexplained), strict=True)
         kernels = [Kernel(theta.new_zeros(0), theta.new_zeros(len(alone), 0), *parts) for parts in by_task]
-        return Covariance(unmix - leaning[:, None] * self.teachers, shared, kernels)
+        return Covariance(unmix - borrowing[:, None] * self.lenders, shared, kernels)
 
     def _log_sizes(self, h: Hyperparameters) -> Tensor:
         """How much more than expected each axis matters in each task: (n_tasks, n_axes)."""
@@ -178,6 +174,28 @@ class Prior:
             (present * self.expected.rational_quadratic * rational_quadratic) ** 2,
             (self.expected.noise * h["noise"].exp()) ** 2 + LEAST_NOISE**2,
         )
+
+
+def _expected_correlation(scores: np.ndarray, sparse: np.ndarray, trust: float) -> np.ndarray:
+    """R = trust · ẑᵀẑ off the diagonal, where ẑ is each task's scores at unit length, or 0 for a sparse task."""
+    unit = np.nan_to_num(scores) / np.sqrt(np.nansum(scores**2, axis=0)) * ~sparse
+    correlation = unit.T @ unit * trust
+    np.fill_diagonal(correlation, 1)
+    return correlation
+
+
+def _expected_unmixing(correlation: np.ndarray, shared: float) -> tuple[np.ndarray, np.ndarray]:
+    """U and d, such that U C Uᵀ = diag(d²) for the interactions' correlation C = shared · R + (1 − shared) · I.
+
+    U takes from each task what the tasks before it explain, and d is the size of what is left.
+    """
+    root = np.linalg.cholesky(shared * correlation + (1 - shared) * np.eye(len(correlation)))
+    return np.tril(np.linalg.inv(root / root.diagonal())), root.diagonal().copy()
+
+
+def _mean_of_well_known(correlation: np.ndarray, sparse: np.ndarray) -> np.ndarray:
+    """For each sparse task, weights 1/√(1ᵀR1) on the others, whose weighted sum then has unit variance."""
+    return np.outer(sparse, ~sparse) / np.sqrt(correlation[~sparse][:, ~sparse].sum())
 
 
 def _root(matrix: np.ndarray) -> np.ndarray:

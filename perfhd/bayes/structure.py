@@ -40,21 +40,28 @@ class Structure:
             torch.as_tensor(index, device=self.device)
             for index in (codes.column, codes.field, codes.channel, codes.kind)
         )
-        families = np.array(codes.families)
-        of_cells = np.isin(families, CELL_FAMILIES)
-        widths = np.bincount(codes.field[np.unique(codes.column, return_index=True)[1]])  # columns in each field
-        shares = _shares(families, of_cells, widths)
-        _, main_effects, waves = np.array([FAMILIES[family] for family in families])[codes.field].T
-        scales = np.sqrt(shares / widths)[codes.field]
-        smoothing = np.where(codes.kind == WAVE, waves, 1)
-        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == "range"].sum()}
-        self.shares["layers"] = 1 - sum(self.shares.values())
-        self.effect_scales = self.tensor(scales * smoothing * main_effects)
-        self.ard_scales = self.tensor(scales * smoothing)
-        self.placement = self.tensor(np.where(families == "places", 1, -1) * of_cells)
         self.free_channels = self.tensor(~np.isin(codes.kind, (SLOPE, WAVE)))
         self.axes_in_column = self.tensor(np.bincount(codes.column)[codes.column])
+        self.lengths = {"columns": len(codes.positions), "fields": len(codes.families)}
+        self.lengths["channels"] = int(codes.channel.max()) + 1
+        self._expect_sizes(codes)
+        self._relate_layers(codes, bundled)
 
+    def _expect_sizes(self, codes: Codes) -> None:
+        """An axis's scale is √(its field's share of the variance ÷ the field's columns)."""
+        families = np.array(codes.families)
+        of_cells = np.isin(families, CELL_FAMILIES)
+        widths = np.bincount(codes.field[np.unique(codes.column, return_index=True)[1]])
+        shares = _shares(families, of_cells, widths)
+        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == "range"].sum()}
+        self.shares["layers"] = 1 - sum(self.shares.values())
+        _, main_effects, waves = np.array([FAMILIES[family] for family in families])[codes.field].T
+        scales = np.sqrt(shares / widths)[codes.field] * np.where(codes.kind == WAVE, waves, 1)
+        self.effect_scales, self.ard_scales = self.tensor(scales * main_effects), self.tensor(scales)
+        self.placement = self.tensor(np.where(families == "places", 1, -1) * of_cells)
+
+    def _relate_layers(self, codes: Codes, bundled: bool) -> None:
+        """B (n_axes, n_bundles) sums each channel over its layers. N Nᵀ correlates a channel at nearby layers."""
         smooth = _smooth(codes.positions)
         layered = np.array(list(map(bool, codes.positions)))[codes.column] & bundled
         bundles = codes.channel[:, None] == np.unique(codes.channel[layered])
@@ -65,10 +72,8 @@ class Structure:
         self.smooth, self.bundles, self.neighbours = map(self.tensor, (smooth, bundles, np.hstack(neighbours)))
         self.layered = torch.as_tensor(layered, device=self.device)
         self.bundle_field = torch.as_tensor(codes.field[bundles.argmax(axis=0)], device=self.device)
-        self.lengths = {"columns": len(smooth), "fields": len(widths), "smooth": smooth.shape[1]}
-        self.lengths["channels"] = int(codes.channel.max()) + 1
-        blended = len(layered) <= MOST_BLENDED and bundles.any() and not of_cells.any()
-        self.lengths["blended"] = self.lengths["channels"] * int(blended)
+        blended = len(layered) <= MOST_BLENDED and bundles.any() and not codes.space.cells
+        self.lengths |= {"smooth": smooth.shape[1], "blended": self.lengths["channels"] * int(blended)}
         if blended:
             self.same_column = self.tensor((codes.column[:, None] == codes.column) & layered)
             self.identity = self.tensor(np.eye(len(layered)))

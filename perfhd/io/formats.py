@@ -160,23 +160,23 @@ def _from_rows(source: str, rows: Iterable[Row], max_rows: int, separator: str |
     if separator:
         _check_widths(source, header, body)
     padded = [row if len(row) == width else (*row, *[""] * (width - len(row))) for row in body.values()]
-    cells = pd.DataFrame(padded, index=list(body), columns=range(width), dtype=object)
+    table = pd.DataFrame(padded, index=list(body), columns=range(width), dtype=object)
     names = {j: str(name).strip() for j, name in enumerate(header) if _filled(name)}
-    for j in cells.columns.difference(list(names)):
-        if any(map(_filled, cells[j])):
+    for j in table.columns.difference(list(names)):
+        if any(map(_filled, table[j])):
             names[j] = next(name for k in count(j) if (name := f"Unnamed: {k}") not in names.values())
     names = dict(sorted(names.items()))
-    cells = cells.reindex(columns=list(names)).set_axis(list(names.values()), axis=1).copy()  # column by column
-    return Sheet(source, cells, separator, header_row=head[start][0])
+    table = table.reindex(columns=list(names)).set_axis(list(names.values()), axis=1).copy()  # column by column
+    return Sheet(source, table, separator, header_row=head[start][0])
 
 
-def _filled(cell: object) -> bool:
-    return cell is not None and bool(str(cell).strip())
+def _filled(entry: object) -> bool:
+    return entry is not None and bool(str(entry).strip())
 
 
 def _find_header(rows: list[Row]) -> int:
     """The first row that spans the table, as a title does not. A saved index has no name, so the first is free."""
-    filled = [{j for j, cell in enumerate(row) if _filled(cell)} for row in rows]
+    filled = [{j for j, entry in enumerate(row) if _filled(entry)} for row in rows]
     counts = Counter(chain.from_iterable(filled))
     busy = {j for j, n_rows in counts.items() if 2 * n_rows >= max(counts.values())}
     return next((i for i, used in enumerate(filled) if len(busy & (used | {min(busy)})) >= 0.75 * len(busy)), 0)
@@ -202,7 +202,7 @@ def _check_size(source: str, n_rows: int, n_columns: int, max_rows: int) -> None
     sizes = {
         "columns": (n_columns, MAX_COLUMNS),
         "rows": (n_rows, max_rows),
-        "cells": (n_rows * n_columns, MAX_ENTRIES),
+        "entries": (n_rows * n_columns, MAX_ENTRIES),
     }
     for what, (size, limit) in sizes.items():
         if size > limit:

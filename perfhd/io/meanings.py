@@ -1,4 +1,4 @@
-"""The little that a column's name is trusted to say. Its cells and a tool's conventions come first."""
+"""The little that a column's name is trusted to say. Its entries and a tool's conventions come first."""
 
 import re
 from collections.abc import Hashable, Iterable

@@ -61,35 +61,35 @@ def _objects(table: pd.DataFrame) -> list[str]:
 def _spelt_out(table: pd.DataFrame) -> pd.DataFrame:
     """Lists, dictionaries, switches and a chosen None as the text that Python or JSON would read back."""
 
-    def text(name: str, cell: object) -> object:
-        if isinstance(cell := cell.tolist() if isinstance(cell, np.ndarray) else cell, list | tuple | dict):
-            return json.dumps(cell, default=str) if name in table.attrs.get("json", ()) else repr(cell)
-        return "None" if cell is None and name in table.attrs.get("none", ()) else cell
+    def text(name: str, entry: object) -> object:
+        if isinstance(entry := entry.tolist() if isinstance(entry, np.ndarray) else entry, list | tuple | dict):
+            return json.dumps(entry, default=str) if name in table.attrs.get("json", ()) else repr(entry)
+        return "None" if entry is None and name in table.attrs.get("none", ()) else entry
 
     spelt = table.copy(deep=False)
     for name in _objects(table):
         if pd.api.types.infer_dtype(table[name], skipna=False) != "string":
-            spelt[name] = np.fromiter((text(name, cell) for cell in table[name]), object, len(table))
+            spelt[name] = np.fromiter((text(name, entry) for entry in table[name]), object, len(table))
     return spelt
 
 
 def _write_lines(path: Path, table: pd.DataFrame) -> None:
     """An absent layer has no key, unless no row has one. Text that holds a list or dictionary is written as one."""
     nests = [name for name in _objects(table) if nesting.notation(table[name])]
-    unfilled = {name: None for name, cells in table.items() if cells.isna().all()}
+    unfilled = {name: None for name, column in table.items() if column.isna().all()}
     with path.open("w", encoding="utf-8") as file:
-        for cells in table.itertuples(index=False, name=None):
+        for entries in table.itertuples(index=False, name=None):
             row = {
-                name: cell
-                for name, cell in zip(table.columns, cells, strict=True)
-                if cell is None or not nesting.is_blank(cell)
+                name: entry
+                for name, entry in zip(table.columns, entries, strict=True)
+                if entry is None or not nesting.is_blank(entry)
             }
             row |= {name: nesting.parse(row[name]) for name in nests if name in row}
             print(json.dumps(row | unfilled, ensure_ascii=False, default=_plain), file=file)
 
 
-def _plain(cell: object) -> object:
-    return cell.tolist() if isinstance(cell, np.generic | np.ndarray) else str(cell)
+def _plain(entry: object) -> object:
+    return entry.tolist() if isinstance(entry, np.generic | np.ndarray) else str(entry)
 
 
 def _write_parquet(path: Path, table: pd.DataFrame) -> None:
@@ -107,15 +107,15 @@ def _write_parquet(path: Path, table: pd.DataFrame) -> None:
 
 
 def _write_text(path: Path, table: pd.DataFrame, separator: str) -> None:
-    """Through Arrow, which is several times as fast as `to_csv`, and formatting each distinct cell once."""
+    """Through Arrow, which is several times as fast as `to_csv`, and formatting each distinct entry once."""
     columns, plain = [], True
-    for _, cells in table.items():
-        codes, found = pd.factorize(cells)
-        if pd.api.types.is_bool_dtype(cells) or not pd.api.types.is_numeric_dtype(cells):
+    for _, column in table.items():
+        codes, found = pd.factorize(column)
+        if pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column):
             found = _defused(pd.Series(found, dtype="string[pyarrow]"))
             plain &= not found.str.contains(f'["\r\n{separator}]').any()
         text = pa.array(found).cast(pa.string())
-        if pd.api.types.is_float_dtype(cells):  # Arrow writes 1.0 as 1, which training code would take for an int
+        if pd.api.types.is_float_dtype(column):  # Arrow writes 1.0 as 1, which training code would take for an int
             text = pyarrow.compute.replace_substring_regex(text, r"^(-?\d+)$", r"\1.0")
         columns.append(text.take(pa.array(codes, mask=codes < 0)))
     header = io.StringIO()

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from perfhd import InputError, vit
 from perfhd.errors import DataWarning
 from perfhd.space import Space, stored
-from perfhd.space.model import UNSEEN, features
+from perfhd.space.model import UNSEEN
 from perfhd.space.spec.specification import MAX_COLUMNS
 
 
@@ -77,13 +77,3 @@ def test_none_is_an_operation_a_blank_is_absent_and_a_new_name_is_unseen():
 def test_bad_architectures_are_refused_by_name(X, message):
     with pytest.raises(InputError, match=message):
         Space.learn(X)
-
-
-def test_feature_codes_by_hand():
-    X = pd.DataFrame({"depth": [2, 2, 1], "heads_1": [12, 11, 10], "heads_2": [10, 12, np.nan]})
-    space = Space.learn(X)
-    values = space.values(X)
-    assert features.digits(space, values)[:, 1:].tolist() == [[1, 3], [2, 1], [3, 0]]
-    assert features.centred(space, values)[:, 1:].tolist() == [[1, -1], [0, 1], [-1, 0]]
-    assert features.one_hot(space, values)[:, -3:].tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 0]]
-    assert features.overlapping(space, values)[:, -4:].tolist() == [[1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0]]

@@ -10,13 +10,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import perfhd
+from examples import FIXTURES
 from perfhd import BayesHD, InputError, PerfHD, Study
 from perfhd.core import storage
 from perfhd.errors import DataWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:Does 'depth' count")
 
-FIXTURES = Path(__file__).parent / "fixtures"
 X = pd.DataFrame(
     {
         "depth": [1, 2] * 6,

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from perfhd.errors import DataWarning, InputError
+from perfhd.io import read_candidates, read_training
+from perfhd.space import Space
+
+
+def test_candidates_match_whatever_their_case_spaces_and_order(clean, saved):
+    X = clean.drop(columns="accuracy").rename(columns=str.title).replace("conv", "Conv")
+    space = Space.learn(X)
+    read = read_candidates(
+        saved(clean.iloc[:, ::-1].to_csv(index=False).upper().replace(",", " , ").replace("_", " ")), space
+    )
+    np.testing.assert_array_equal(read.values, space.values(X))
+
+
+def test_candidates_that_lack_a_column_or_differ_from_training_are_reported(clean, saved):
+    space = read_training(clean).space
+    with pytest.raises(InputError, match="lacks columns.*'width'"):
+        read_candidates(saved(clean.drop(columns="width")), space)
+    with pytest.warns(DataWarning, match="never showed: 'cnov'"):
+        read_candidates(saved(clean.assign(op_1="cnov")), space)
+    with pytest.warns(DataWarning, match="ratio_3 in row 2"):
+        read_candidates(saved(clean.assign(depth=3, op_3="conv")), space)
+
+
+def test_carried_columns_keep_their_text_and_their_numbers(clean, saved):
+    table = clean.assign(code="007", run_id="12", gain="-1,5", share="5%")
+    kept = read_candidates(saved(table.to_csv(index=False, sep=";", decimal=",")), read_training(clean).space).table()
+    assert list(kept) == list(table)
+    assert kept.iloc[0][["code", "run_id", "gain", "share", "ratio_1"]].tolist() == [
+        *("007", "12", -1.5, "5%"),
+        clean.ratio_1[0],
+    ]

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from examples import KERNELS
+from perfhd import InputError, Study, datasets, vit
+from perfhd.baselines import Ridge
+from perfhd.costs import vit_costs
+from perfhd.errors import DataWarning
+
+
+def test_budgets_that_cannot_be_met_or_worked_out_are_refused(study, grid):
+    with pytest.raises(InputError, match="Nothing fits within latency=0.5. The closest architecture has latency=1"):
+        study.search(grid, budget={"latency": 0.5})
+    with pytest.raises(InputError, match="no cost 'energy'"):
+        study.search(budget={"energy": 5})
+    with pytest.raises(InputError, match="for ViTs"):
+        study.search(budget={"params": 5})
+    with pytest.raises(InputError, match="finite"):
+        study.search(budget={"width": np.nan})
+    with pytest.warns(DataWarning, match="only 27"):
+        assert set(study.search(top=50, budget={"width": 64}).Width) == {64}
+
+
+def test_an_unknown_cost_does_not_fit(study, grid):
+    with pytest.warns(DataWarning, match="passed over"):
+        found = study.search(grid.assign(latency=grid.latency.where(grid.Width < 256)), budget={"latency": 99})
+    assert found.Width.max() < 256
+
+
+def test_search_of_the_vit_space_returns_valid_vits_that_beat_a_large_sample():
+    X, y = datasets.simulate(200, 0)[:2]
+    study = Study(X.assign(acc=y.msmt17), ranker=Ridge())
+    found = study.search(top=5, budget={"params": 62e6})
+    assert len(set(vit.encode(found))) == 5
+    assert found.params.tolist() == vit_costs(found[list(vit.COLUMNS)]).params.tolist()
+    assert found.params.max() <= 62e6
+    sample = vit.sample(20_000, random_state=1)
+    assert found.acc_score.min() > study.rank(sample[vit_costs(sample).params <= 62e6]).acc_score.max()
+
+
+def test_a_budget_on_a_measured_cost_is_learnt_and_most_picks_fit(sampled, truth):
+    picks = Study(sampled).search(top=20, budget={"latency": 13})
+    assert picks.chance_of_fitting.min() >= 0.949
+    really = picks[KERNELS].merge(truth)
+    assert (really.latency <= 13).mean() >= 0.9 and really.latency.max() > 12

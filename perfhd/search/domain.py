@@ -19,7 +19,8 @@ REDRAW = np.inf  # marks a value that is to be drawn anew
 REDRAWS = 30  # rounds of redrawing the columns of broken rules
 NUDGES = (0.02, 0.07, 0.2)  # how far a mutation moves along a range, as shares of it
 N_WALKERS = 200  # where chance seldom keeps the rules, so many architectures walk towards them,
-MOST_STEPS = 600  # for at most so long,
+MOST_STEPS = 1_200  # for at most so long,
+STEPS_APART = 30  # the furthest behind joining those ahead only so often, or all would end up alike,
 MIXING_STEPS = 60  # and then for so long among the valid ones, to forget where they came in
 
 
@@ -157,6 +158,10 @@ class Domain:
     def _walked(self, n: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Valid architectures, for rules that few random ones keep. A step is taken if it breaks them no further."""
         walkers = self._filled(np.full((N_WALKERS, len(self.space.columns)), REDRAW), rng)
+        for layers in self.space.fields.values():  # an order of many layers is too far to walk to
+            walkers[::4, layers] = np.sort(walkers[::4, layers])
+            walkers[1::4, layers] = -np.sort(-walkers[1::4, layers])
+        walkers = self._filled(walkers, rng)
         shortfalls = self._shortfall(walkers)
 
         def step() -> None:
@@ -165,16 +170,13 @@ class Domain:
             taken = trial_shortfalls <= shortfalls
             walkers[taken], shortfalls[taken] = trials[taken], trial_shortfalls[taken]
 
-        for _ in range(MOST_STEPS):
-            step()
-            nearest, furthest = np.split(np.argsort(shortfalls), [N_WALKERS // 4, -N_WALKERS // 4])[::2]
-            if not shortfalls[furthest[-1]]:
+        for _ in range(MOST_STEPS // STEPS_APART):
+            if np.median(shortfalls) == 0:
                 break
-            behind = shortfalls[furthest] > 0
-            walkers[furthest[behind]], shortfalls[furthest[behind]] = (
-                walkers[nearest[behind]],
-                shortfalls[nearest[behind]],
-            )
+            nearest, *_, furthest = np.split(np.argsort(shortfalls), 4)
+            walkers[furthest], shortfalls[furthest] = walkers[nearest], shortfalls[nearest]
+            for _ in range(STEPS_APART):
+                step()
         for n_steps in [MIXING_STEPS, *[3] * (n // N_WALKERS)] if not shortfalls.min() else []:
             for _ in range(n_steps):
                 step()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from examples import domain_of, ragged, rows_of
-from perfhd import datasets
+from examples import LOGS, domain_of, ragged, rows_of
+from perfhd import Study, datasets
 from perfhd.errors import InputError
 from perfhd.search import Domain
 from perfhd.space import Space
@@ -68,3 +68,31 @@ def test_declared_rules_are_kept_in_listing_sampling_and_breeding():
 def test_rules_that_nothing_keeps_are_an_error():
     with pytest.raises(InputError, match="keeps the rules 'a > 5'"):
         Domain(Space.declare({"choices": {"a": [1, 2]}, "rules": ["a > 5"]})).sample(1, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("name", ["chain.toml", "sum.toml", "ten_shares.toml"])
+def test_rules_that_a_random_architecture_hardly_ever_keeps_still_give_varied_picks(name):
+    study = Study(pd.DataFrame(), space=LOGS / name)
+    picks = study.suggest(count=10)
+    assert len(picks.drop_duplicates()) == 10 and picks.eval(study.space.rules[0]).all()
+    assert (picks.nunique() > 1).mean() > 0.8
+
+
+def test_an_equation_among_ranges_is_solved():
+    shares = {name: {"low": 0.0, "high": 1.0} for name in "abcdef"}
+    space = Space.declare({"choices": shares, "rules": ["a + b + c + d + e + f == 1"]})
+    drawn = Domain(space).sample(300, np.random.default_rng(0))
+    assert drawn.sum(axis=1) == pytest.approx(1) and drawn.min() >= 0 and len(np.unique(drawn, axis=0)) > 200
+
+
+def test_equations_that_define_each_other_are_kept():
+    choices = {"a": [1, 2, 3], "b": [2, 4, 7]}
+    domain = Domain(Space.declare({"choices": choices, "rules": ["b == 2 * a", "a == b / 2"]}))
+    assert domain.listed.X.values.tolist() == [[1, 2], [2, 4]]
+
+
+def test_sixty_layers_that_may_only_shrink_are_drawn():
+    rule = " >= ".join(f"w_{layer}" for layer in range(1, 61))
+    domain = Domain(Space.declare({"choices": {"w_{1..60}": [16, 32, 64, 128]}, "rules": [rule]}))
+    drawn = domain.sample(200, np.random.default_rng(0))
+    assert (np.diff(drawn) <= 0).all() and len(rows_of(drawn)) > 50

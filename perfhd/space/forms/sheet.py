@@ -19,6 +19,7 @@ class Sheet:
     def __init__(self, source: str, table: pd.DataFrame, separator: str | None = None, header_row: int = 1) -> None:
         self.source, self.table, self.separator, self.header_row = source, table, separator, header_row
         self._entries: dict[str, Entries] = {}
+        self._whole = self
 
     def __getitem__(self, header: str) -> Entries:
         if header not in self._entries:
@@ -40,7 +41,7 @@ class Sheet:
     def with_columns(self, headers: list[str]) -> Self:
         """Some of the columns, with what is known of them so far."""
         sheet = self.with_table(self.table[headers])
-        sheet._entries = self._entries
+        sheet._entries, sheet._whole = self._entries, self._whole
         return sheet
 
     def spelt(self, name: str) -> str | None:
@@ -124,9 +125,9 @@ class Sheet:
         has_comma = entries.matching(".*,.*")[twofold].any()
         if not has_comma and self.separator == ",":
             return "."
-        if len(self._marks) == 1:
-            return min(self._marks)
-        if not (self._marks or has_comma or self.separator == ";"):
+        if len(marks := self._whole._marks) == 1:
+            return min(marks)
+        if not (marks or has_comma or self.separator == ";"):
             return "."
         raise InputError(
             f"in column {header!r}, {entries.first(twofold)}, and nothing shows whether that mark is for decimals or "
@@ -135,6 +136,6 @@ class Sheet:
 
     @cached_property
     def _marks(self) -> set[str]:
-        """The decimal marks that any column proves, of those that were read together."""
+        """The decimal marks that any column proves."""
         parsed = [self[header] for header, column in self.table.items() if not nesting.notation(column)]
-        return {mark for entries in [*parsed, *self._entries.values()] if entries.numeric for mark in entries.marks}
+        return {mark for entries in parsed if entries.numeric for mark in entries.marks}

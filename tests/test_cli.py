@@ -148,3 +148,12 @@ def test_a_mistake_gives_one_message_and_touches_no_file(command, message, run, 
     [line] = run(command, status=2).err.splitlines()
     assert message in line
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_the_preview_shows_every_column_in_which_the_picks_differ(run):
+    printed = run("search runs.csv -o best.csv --top 4 --method ridge").out.partition("evolution scored")[2]
+    best = pd.read_csv("best.csv")
+    table, _, shared = printed.partition("In all of these:")
+    assert "..." not in printed
+    assert [name for name in best if name in table.split()] == [name for name in best if best[name].nunique(False) > 1]
+    assert f"depth = {best.depth[0]}" in shared or best.depth.nunique() > 1

@@ -1,6 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from examples import LOGS
+from perfhd import Study
 from perfhd.errors import DataWarning, InputError
 from perfhd.io import read_candidates, read_training
 from perfhd.space import Space
@@ -33,3 +36,21 @@ def test_carried_columns_keep_their_text_and_their_numbers(clean, saved):
         *("007", "12", -1.5, "5%"),
         clean.ratio_1[0],
     ]
+
+
+def test_a_list_that_is_longer_than_any_in_training_is_marked_and_reported_and_is_an_architecture_of_its_own():
+    study = Study(LOGS / "lists.csv")
+    with pytest.warns(DataWarning, match=r"parts that training never showed: 'hidden\[4\]', 'hidden\[5\]'"):
+        ranked, found = study.rank(LOGS / "lists_candidates.csv"), study.search(LOGS / "lists_candidates.csv", top=2)
+    assert ranked.beyond_training.tolist() == [False, True]
+    assert sorted(map(len, found.hidden)) == [4, 6]
+
+
+def test_a_new_key_is_reported_and_one_that_training_left_out_is_not():
+    nets = [{"k": k, "act": act, "seed": k} for k in (3, 5, 7) for act in ("relu", "gelu")]
+    study = Study(pd.DataFrame({"net": nets, "acc": range(6)}))
+    with pytest.warns(DataWarning, match=r"never showed: 'net.heads'\. "):
+        ranked = study.rank(pd.DataFrame({"net": [nets[0], nets[0] | {"heads": 4}]}))
+    assert ranked.beyond_training.tolist() == [False, True]
+    with pytest.warns(DataWarning, match="'net.heads'"):
+        study.model.predict(pd.DataFrame({"net": [nets[0] | {"heads": 4}]}))

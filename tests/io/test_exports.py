@@ -10,6 +10,7 @@ from examples import LOGS, N_TRIALS
 from perfhd import InputError, Study
 from perfhd.cli import main
 from perfhd.errors import DataWarning
+from perfhd.io import read_training
 
 
 def export(trials, prefix, result, **others):
@@ -76,3 +77,30 @@ def test_a_seed_is_no_choice_under_a_prefix_either_and_packed_text_is_asked_abou
     )
     with pytest.raises(InputError, match="several choices in one text"):
         Study(trials.assign(hidden=[f"64-{i}" for i in range(N_TRIALS)]), minimize="result")
+
+
+def test_axs_own_columns_are_no_choices_and_its_states_are_known():
+    table = pd.read_csv(LOGS / "ax_export.csv")
+    table.loc[:2, "trial_status"] = ["ABANDONED", "CANDIDATE", "STAGED"]
+    training = read_training(table)
+    assert list(training.X) == ["lr", "width"] and "6 pruned or stopped, 2 still running" in training.summary
+
+
+def test_deephypers_prefix_marks_a_choice_and_its_f_a_failed_run():
+    training = read_training(LOGS / "deephyper_prefix.csv", maximize="objective")
+    assert list(training.X) == ["p:lr", "p:units", "p:act"] and "2 failed" in training.summary
+
+
+def test_rays_result_json_is_json_lines():
+    training = read_training(LOGS / "ray_result.json")
+    assert training.space.names == ["config.lr", "config.width"]
+    assert len(training.y) == 5 and training.y.accuracy.iloc[2] == pytest.approx(0.8195292)
+
+
+@pytest.mark.parametrize("weights", [["balanced", {0: 2}], [{0: 2}, {0: 1, 1: 3}]], ids=str)
+def test_scikit_learns_results_read_the_same_from_memory_as_from_a_file(weights, tmp_path):
+    grid = {"max_depth": [None, 1, 2], "min_samples_leaf": [1, 3, 9], "class_weight": weights}
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), grid, cv=2).fit(*load_digits(return_X_y=True))
+    table = pd.DataFrame(search.cv_results_)
+    table.to_csv(tmp_path / "results.csv")
+    pd.testing.assert_frame_equal(Study(table).search(top=5), Study(tmp_path / "results.csv").search(top=5))

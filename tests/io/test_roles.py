@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from examples import N_TRIALS
+from examples import LOGS, N_TRIALS
 from perfhd import InputError, Study
 from perfhd.io import read_training
 
@@ -94,3 +94,17 @@ def test_categorical_makes_names_of_a_whole_field(clean, saved):
 )
 def test_a_cost_or_a_record_with_few_values_is_not_searched_over(name, cells, trials):
     assert name not in Study(trials.assign(**{name: np.resize(cells, N_TRIALS)}), minimize="result").space.names
+
+
+def test_names_under_the_name_of_a_result_are_a_choice(trials):
+    assert Study(LOGS / "loss_is_a_choice.csv").search(top=1).loss[0] == "ce"
+    table = trials.rename(columns={"result": "loss"}).assign(loss_fn=np.resize(["ce", "focal"], N_TRIALS), loss_std=0.1)
+    assert list(read_training(table, minimize="loss").X) == ["lr", "mem", "kind", "loss_fn"]
+
+
+@pytest.mark.parametrize(
+    ("name", "entries"), [("error", [np.nan] * 8 + ["CUDA out of memory", "NaN loss"]), ("result", ["ok", "failed"])]
+)
+def test_how_a_run_went_is_no_choice(name, entries, trials):
+    table = trials.rename(columns={"result": "acc"}).assign(**{name: np.resize(np.array(entries, object), N_TRIALS)})
+    assert name not in read_training(table).X

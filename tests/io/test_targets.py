@@ -50,3 +50,9 @@ def test_a_setting_is_never_taken_for_the_target(setting, trials):
 def test_a_data_set_column_can_name_the_task():
     study = Study(LOGS / "dataset_as_choice.csv", task="dataset")
     assert "accuracy_toy_easy" in study.targets and "dataset" not in study.space.names
+
+
+@pytest.mark.parametrize("name", ["epochs_to_90_acc", "time_to_accuracy", "best_acc_epoch"])
+def test_how_long_an_accuracy_took_is_not_a_target(name, clean):
+    table = clean.assign(**{name: np.arange(len(clean)) * 1.5})
+    assert list(read_training(table, ignore="unclear").y) == ["accuracy"]

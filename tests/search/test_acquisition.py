@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from perfhd import BayesHD
+from examples import LOGS
+from perfhd import BayesHD, Study
 from perfhd.search import Acquisition
 from perfhd.search.acquisition import log_expected_improvement
 from perfhd.space import Encoded
@@ -46,3 +47,16 @@ def test_a_search_for_the_best_does_not_spend_its_batch_on_copies(model, toy):
         .duplicated()
         .any()
     )
+
+
+def test_when_only_poor_architectures_are_left_the_most_promising_of_them_comes_first():
+    study = Study(LOGS / "only_poor_left.csv", minimize="loss")
+    left = study.suggest(count=28)
+    means, stds = study.model.predict(left, return_std=True, noise=False)
+    best = Acquisition(study.model, "loss").best
+    with mpmath.workdps(60):
+        gains = [
+            std * (z * mpmath.ncdf(z) + mpmath.npdf(z))
+            for std, z in zip(stds[:, 0], (means[:, 0] - best) / stds[:, 0], strict=True)
+        ]
+    assert gains[0] == max(gains) and left.loss_predicted[0] < left.loss_predicted.median()

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from examples import KERNELS
+from examples import KERNELS, LOGS
 from perfhd import InputError, Study, datasets, vit
 from perfhd.baselines import Ridge
 from perfhd.costs import vit_costs
@@ -43,3 +44,20 @@ def test_a_budget_on_a_measured_cost_is_learnt_and_most_picks_fit(sampled, truth
     assert picks.chance_of_fitting.min() >= 0.949
     really = picks[KERNELS].merge(truth)
     assert (really.latency <= 13).mean() >= 0.9 and really.latency.max() > 12
+
+
+def test_a_cost_function_sees_a_candidate_as_it_is():
+    table = pd.DataFrame({"op": ["conv", "pool"] * 3, "hidden": [[8], [8, 8], [16]] * 2, "acc": range(6)})
+    candidates = pd.DataFrame({"op": ["conv", "attention", "mlp", "conv"], "hidden": [[8], [8], [8], [8, 8, 8]]})
+    costs = {"price": lambda X: 100 * (X.op == "attention") + X.hidden.map(len) ** 2}
+    with pytest.warns(DataWarning):
+        found = Study(table).search(candidates, budget={"price": 5}, costs=costs)
+    assert sorted(found.op) == ["conv", "mlp"] and found.price.tolist() == [1, 1]
+
+
+def test_a_cost_that_was_measured_as_infinite_does_not_fit_nor_do_those_like_it():
+    table = pd.read_csv(LOGS / "inf_latency.csv")
+    for runs in (table, table[:-1]):
+        with pytest.warns(DataWarning, match="only 8"):
+            assert "full" not in set(Study(runs).search(budget={"latency": 15}).attn)
+    assert "full" not in set(Study(table).search(table, top=8, budget={"latency": 15}).attn)

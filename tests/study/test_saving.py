@@ -25,3 +25,24 @@ def test_a_model_saved_from_python_works_too(ranker, runs, grid, tmp_path):
     study = Study(tmp_path / "model")
     np.testing.assert_array_equal(study.rank(grid.rename(columns=str.upper))["0_score"], ranker.predict(grid))
     assert archs(study.search(top=1)) == archs(grid.iloc[[ranker.predict(grid).argmax()]])
+
+
+def test_a_saved_model_knows_each_rows_task(tmp_path):
+    table = pd.DataFrame({"width": [1, 2, 3, 4, 5, 6, 7, 8, 9] * 2, "dataset": ["a"] * 9 + ["b"] * 9, "acc": range(18)})
+    study = Study(table[:12], "acc_b", task="dataset", feature="width")
+    study.save(tmp_path / "model")
+    assert sorted(Study(tmp_path / "model").suggest(count=6).width) == [4, 5, 6, 7, 8, 9]
+
+
+def test_a_saved_model_keeps_the_measured_costs_but_nothing_that_was_ignored(sampled, tmp_path):
+    study = Study(sampled, ignore="synflow")
+    study.save(tmp_path / "model")
+    loaded = Study(tmp_path / "model")
+    pd.testing.assert_frame_equal(loaded.search(budget={"latency": 13}), study.search(budget={"latency": 13}))
+    assert b"synflow" not in (tmp_path / "model").read_bytes()
+
+
+def test_a_model_that_is_fitted_again_forgets_the_table_that_it_stood_for(study, runs, tmp_path):
+    study.save(tmp_path / "model")
+    BayesHD.load(tmp_path / "model").fit(runs[CHOICES][:9], runs.latency[:9]).save(tmp_path / "again")
+    assert Study(tmp_path / "again").targets == ["latency"]

@@ -94,3 +94,13 @@ def test_results_on_an_older_task_help_a_new_one(truth):
     taus = [study.rank(truth).acc_score.corr(truth.acc, "kendall") for study in (alone, helped)]
     assert taus[1] > taus[0] + 0.02 and "acc_old" in helped.summary
     assert len(helped.suggest(count=200)) == 200  # those trained only on the older task are still to try
+
+
+def test_a_front_avoids_that_region_too():
+    front = Study(LOGS / "failed_region.csv").pareto(against="depth")
+    assert (front.depth * front.width < 1_536).all() and (front.chance_of_finishing >= 0.5).all()
+
+
+def test_runs_that_diverged_do_not_bend_what_is_predicted_of_the_best():
+    picks = Study(LOGS / "diverged_outliers.csv", minimize="mse").suggest(count=1)
+    assert 0.002 < picks.mse_low[0] < picks.mse_predicted[0] < 0.0033

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from examples import LOGS
 from perfhd import BayesHD, InputError, PerfHD, Space, Study, datasets, describe, evaluation, hdc
 from perfhd.baselines import Ridge
+from perfhd.errors import DataWarning
 from perfhd.search import Domain
 from perfhd.space.model import descriptors, features
 
@@ -76,8 +78,9 @@ def test_the_cost_does_not_grow_as_the_subsets_of_operations():
 @pytest.mark.parametrize("ranker", [BayesHD(), PerfHD(dim=2_000), Ridge()], ids=repr)
 def test_every_ranker_takes_a_column_of_cells_beside_others_with_no_option(form, ranker):
     X = draw(form, 120).assign(width=np.resize([8, 16], 120))
-    y = n_convs(X) + X.width / 8
-    assert ranker.fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.35
+    ranker.fit(X[:80], (n_convs(X) + X.width / 8)[:80])
+    for _, same_width in X[80:].groupby("width"):  # so that only the cells can tell them apart
+        assert ranker.score(same_width, n_convs(same_width)) > 0.25
 
 
 def test_edge_columns_are_the_same_thing_as_strings():
@@ -149,3 +152,32 @@ def test_a_cycle_in_a_matrix_is_refused():
 def test_real_cells_are_ranked_from_a_few_rows(loader, n_rows, least, real):
     X, y = real(loader)
     assert BayesHD().fit(X[:n_rows], y[:n_rows]).score(X[n_rows:2_000], y[n_rows:2_000]) > least
+
+
+def test_a_transposed_matrix_is_refused_with_the_cause():
+    with pytest.raises(InputError, match="row .*transpose the matrix"):
+        Study(LOGS / "transposed.csv")
+
+
+def test_the_limit_on_edges_is_inferred_after_pruning():
+    cells = draw("matrix", 300)
+    cells = cells[cells.ops.map(len) == 6][:30]
+    dead_end = np.zeros((7, 7), int)
+    dead_end[:5, 5] = 1
+    places = np.ix_([0, 1, 2, 3, 4, 6], [0, 1, 2, 3, 4, 6])
+    matrices = [dead_end.copy() for _ in range(len(cells))]
+    for matrix, pruned in zip(matrices, cells.net, strict=True):
+        matrix[places] = pruned
+    ops = [[*ops[:-1], "pool", "output"] for ops in cells.ops]
+    study = Study(
+        pd.DataFrame({"matrix": [it.tolist() for it in matrices], "ops": ops, "acc": n_convs(cells).to_numpy()})
+    )
+    assert max(np.sum(matrix) for matrix in study.suggest(count=20).matrix) <= 9 < max(map(np.sum, matrices))
+
+
+def test_a_candidate_with_no_path_through_it_is_never_picked():
+    X = draw("string", 20)
+    empty = "|none~0|+|none~0|none~1|+|none~0|none~1|none~2|"
+    study, candidates = Study(X.assign(acc=-n_convs(X))), pd.DataFrame({"net": [empty, *draw("string", 3, seed=1).net]})
+    with pytest.warns(DataWarning, match="only 3"):
+        assert empty not in {*study.suggest(candidates, count=4).net, *study.search(candidates, top=4).net}

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from examples import LOGS, N_TRIALS
-from perfhd import Study
+from perfhd import Space, Study
 
 
 def test_once_for_all_is_five_stages_of_four_layers():
@@ -41,3 +42,10 @@ def test_an_item_of_a_list_is_there_whole_or_not_at_all():
     picks = Study(pd.DataFrame({"layers": layers, "pairs": pairs, "acc": rng.random(N_TRIALS)})).suggest(count=40)
     assert {tuple(layer) for net in picks.layers for layer in net} == {("op", "skip")}
     assert {len(pair) for net in picks.pairs for pair in net} == {2}
+
+
+@pytest.mark.parametrize("keys", [(0, 1), ("0", "1"), (0.5, True), ("a.b", "c[0]")], ids=str)
+def test_a_dictionarys_keys_come_back_as_they_were(keys):
+    X = pd.DataFrame({"weights": [dict(zip(keys, pair, strict=True)) for pair in ((1, 2), (2, 1))]})
+    space = Space.learn(X)
+    assert repr(space.frame(space.values(X)).weights.tolist()) == repr(X.weights.tolist())

@@ -1,7 +1,7 @@
 """Which columns are the same choice at several layers, and which are the genes of a cell."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from perfhd.space import names
 from perfhd.space.forms.edges import EdgeColumns
@@ -11,13 +11,14 @@ from perfhd.space.model.cells import Part
 
 
 def arrange(
-    kinds: Mapping[str, Kind | None], packed: Iterable[PackedCell], widen: bool
+    kinds: Mapping[str, Kind | None], packed: Collection[PackedCell], widen: bool
 ) -> tuple[dict[str, Column], list[EdgeColumns | PackedCell]]:
     """Bare columns by name, the genes of the packed cells among them, and all the cells.
 
     kinds: None for a column that shows nothing. widen: whether a layer of whole numbers beside floats holds floats.
     """
-    edges = EdgeColumns.among(name for name, kind in kinds.items() if kind in (Kind.NAME, None))
+    genes = {name for cell in packed for name in cell.genes}
+    edges = EdgeColumns.among(name for name, kind in kinds.items() if kind in (Kind.NAME, None) and name not in genes)
     cells: list[EdgeColumns | PackedCell] = [*packed, *edges]
     columns = {}
     for cell in cells:

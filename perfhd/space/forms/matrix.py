@@ -51,7 +51,7 @@ class MatrixCell(NodeCell):
 
     @cached_property
     def genes(self) -> dict[str, Gene]:
-        ops = {f"{self.name}:op{node}": Gene(Part.OPERATION) for node in range(1, self.n_nodes - 1)}
+        ops = {f"{self.name}:op{node}": Gene(Part.OPERATION, prunable=True) for node in range(1, self.n_nodes - 1)}
         return ops | {f"{self.name}:{i}to{j}": Gene(Part.LINK) for i, j in zip(*self.pairs, strict=True)}
 
     def read(self, matrices: pd.Series, lists: pd.Series) -> Columns:

@@ -32,6 +32,7 @@ class Gene(NamedTuple):
 
     part: Part
     n_sources: int = 0
+    prunable: bool = False  # whether it is blank in a cell that is written without the nodes that lead nowhere
 
 
 @dataclass(frozen=True)

@@ -159,9 +159,12 @@ class Specification(Schema):
     def valid(self, values: np.ndarray) -> np.ndarray:
         """Which architectures belong to the space."""
         valid = self.lawful(values)
+        prunable = {name for cell in self.cells for name, gene in cell.genes.items() if gene.prunable}
         for j, column in enumerate(self.columns):
             if not column.known:
-                valid &= np.where(self.exists(j, values), self.allows(j, values[:, j]), np.isnan(values[:, j]))
+                blank = np.isnan(values[:, j])
+                allowed = self.allows(j, values[:, j]) | (blank & (column.name in prunable))
+                valid &= np.where(self.exists(j, values), allowed, blank)
         return valid
 
     def lawful(self, values: np.ndarray) -> np.ndarray:

@@ -181,3 +181,15 @@ def test_a_candidate_with_no_path_through_it_is_never_picked():
     study, candidates = Study(X.assign(acc=-n_convs(X))), pd.DataFrame({"net": [empty, *draw("string", 3, seed=1).net]})
     with pytest.warns(DataWarning, match="only 3"):
         assert empty not in {*study.suggest(candidates, count=4).net, *study.search(candidates, top=4).net}
+
+
+def test_a_matrix_with_fewer_nodes_belongs_to_a_declared_space():
+    space = Space.declare({"choices": {"m": {"cell": "matrix", "nodes": 5, "operations": ["a", "b"], "ops": "ops"}}})
+    chain = [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+    table = pd.DataFrame({"m": [chain, chain], "ops": [["input", "a", "output"], ["input", "c", "output"]]})
+    assert space.valid(space.values(table)).tolist() == [True, False]
+
+
+def test_a_declared_string_is_one_cell_though_its_genes_are_named_like_edges():
+    space = Space.declare({"choices": {"arch": {"cell": "string", "nodes": 4, "operations": ["none", "conv"]}}})
+    assert len(space.cells) == 1

@@ -47,7 +47,7 @@ def understand(written: Sheet, said: Options, declared: Space | None, answer: An
     """Read a table. Whatever it leaves in doubt, and `answer` does not settle, is among the doubts."""
     packing, plain = _unpacked(written, said, declared)
     counted, remarks = rows.that_count(plain, declared.names if declared else [])
-    sheet = plain if len(counted) == len(plain) else plain.with_table(plain.table.iloc[counted])
+    sheet = plain.with_rows(counted)
     datasets = _datasets(sheet, task_column := declared.task if declared else next(iter(said.task), None))
     given, wanted = _settled_roles(sheet, said, declared, packing, task_column, datasets)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,12 +30,17 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
     if batch.table.empty:
         return training
     dictionaries, old = _opened(training, training.written)
+    as_before = partial(_as_before, training)
     with within(batch.source):
         rows.check_ends(batch, training.space)
         new_dictionaries, new = _opened(training, batch)
         new = _with_tasks(training, old, _under_the_same_headers(training, old, new))
         new = _with_blanks(training, old, new, carried)
-        added = understand(new, Options(ignore=training.said.ignore), replace(training.space, targets=training.results))
+        space = training.space
+        if space.packing.cells and not space.declared:  # an inferred cell is only as large as the largest so far
+            both = dictionaries.pack(pd.concat([old.table, new.table])[old.headers])
+            space = training.again(old.with_table(both), as_before).space
+        added = understand(new, Options(ignore=training.said.ignore), replace(space, targets=training.results))
     flat = _joined(training, old.table, added)
     if len(flat) > MAX_TRAINING_ROWS:
         raise InputError(f"That would make {len(flat):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
@@ -42,12 +48,6 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
     kept_apart = {*has_parts, *old.headers}
     nests = {it: how for it, how in new_dictionaries.nests.items() if it not in kept_apart} | dict(dictionaries.nests)
     table = noting_forms(Packing(nests).pack(flat), training.space)
-
-    def as_before(said: Options, doubts: list[Doubt]) -> Options:
-        """There is no way to answer `tell`, so a choice stays one, and no other column becomes one by a guess."""
-        columns = [column for doubt in doubts if doubt.kind in (Topic.ROLE, Topic.PACKED) for column in doubt.columns]
-        were_choices = [column for column in columns if column in training.space.index]
-        return said.plus(feature=were_choices, ignore=[column for column in columns if column not in were_choices])
 
     not_choices = (it for it in carried if it in new.headers and it not in old.headers)
     said = training.said.plus(ignore=(it for it in not_choices if added.roles.get(it) is Role.OUTSIDE))
@@ -57,6 +57,13 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
         if joined.doubts:
             raise InputError(asked(joined.doubts))
     return joined
+
+
+def _as_before(training: Training, said: Options, doubts: list[Doubt]) -> Options:
+    """There is no way to answer `tell`, so a choice stays one, and no other column becomes one by a guess."""
+    columns = [column for doubt in doubts if doubt.kind in (Topic.ROLE, Topic.PACKED) for column in doubt.columns]
+    were_choices = [column for column in columns if column in training.space.index]
+    return said.plus(feature=were_choices, ignore=[column for column in columns if column not in were_choices])
 
 
 def _opened(training: Training, sheet: Sheet) -> tuple[Packing, Sheet]:

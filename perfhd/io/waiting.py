@@ -32,7 +32,7 @@ def filled_in(table: Understanding, added: Understanding) -> dict[int, int]:
         return all(None in pair or pair[0] == pair[1] for pair in pairs)
 
     space = added.space  # which has the choices of both
-    keys = space.keys(space.values(challenge.as_choices(table.sheet, space)))
+    keys = space.keys(space.values(challenge.as_choices(table.written.with_rows(table.counted), space)))
     is_open, found = ~np.isin(states, (State.STOPPED, State.FAILED)), {}
     for run, key in enumerate(space.keys(added.runs.values)):
         has_finished = added.runs.y.iloc[run].notna().any()

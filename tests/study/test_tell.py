@@ -189,3 +189,10 @@ def test_the_challenges_files_and_strings_take_new_runs(tmp_path):
         study.tell(batch.assign(**{study.targets[0]: [-1, -2]}))
         assert vit.encode(study.training.X)[-2:] == vit.encode(batch)
     assert from_json.space.targets["sop"].ranks and list(of_strings.table) == ["arch", "acc"]
+
+
+def test_a_cell_that_is_larger_than_any_so_far_can_be_told():
+    small = [f"|{a}~0|+|{b}~0|{c}~1|" for a in ("conv", "pool") for b in ("conv", "pool") for c in ("conv", "pool")]
+    study = Study(pd.DataFrame({"arch": small, "acc": np.arange(70.0, 78)}))
+    study.tell(pd.DataFrame({"arch": [small[0] + "+|conv~0|conv~1|pool~2|"], "acc": [80]}))
+    assert len(study.table) == 9 and study.space.cells[0].n_nodes == 4

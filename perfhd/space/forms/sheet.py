@@ -38,6 +38,10 @@ class Sheet:
         """Other columns or rows of the same file."""
         return type(self)(self.source, table, self.separator, self.header_row)
 
+    def with_rows(self, rising: np.ndarray) -> Self:
+        """The rows with these numbers."""
+        return self if len(rising) == len(self) else self.with_table(self.table.iloc[rising])
+
     def with_columns(self, headers: list[str]) -> Self:
         """Some of the columns, with what is known of them so far."""
         sheet = self.with_table(self.table[headers])

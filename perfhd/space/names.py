@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d{1,100}")  # Python refuses to read thousands of digits
 _DEPTH = re.compile(r"(stage#)?(depths?|(n|num|numberof)?(hidden)?(layers|blocks)|layer(num|count))(stage)?#?")
 # How Optuna, scikit-learn, Ray Tune, MLflow, W&B and DeepHyper mark the choices in their exports.
 PREFIXES = ("params_", "param_", "config/", "params.", "config.", "p:")

@@ -200,3 +200,11 @@ def test_effects_hold_a_response_that_flattens():
     effects = BayesHD().fit(X, y).effects().query("column == 'width'")
     assert pd.Series(truth - truth.mean(), effects.index).between(effects.low, effects.high).all()
     assert (effects.high - effects.low).max() < 0.25
+
+
+def test_a_warm_start_ends_where_a_fresh_fit_does(simulated):
+    X, y = simulated.X, simulated.y.iloc[:, 0]
+    warm = BayesHD(warm_start=True).fit(X[:140], y[:140]).fit(X[:150], y[:150])
+    fresh = BayesHD().fit(X[:150], y[:150])
+    assert len(warm.seen_) == 150
+    assert np.corrcoef(warm.predict(X[150:]), fresh.predict(X[150:]))[0, 1] > 0.995

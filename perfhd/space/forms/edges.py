@@ -16,7 +16,7 @@ from perfhd.space.forms.cells import Columns, check_room, check_size, each_disti
 from perfhd.space.forms.nesting import is_blank, objects
 from perfhd.space.model.cells import MAX_EDGES, EdgeCell, Gene, Part
 
-_EDGE_NAME = re.compile(r"(?:(?<=edge_)(\d+)_(\d+)|(\d+)_?(?:to|>|→)_?(\d+))(?!.*\d)")
+_EDGE_NAME = re.compile(r"(?:(?<=edge_)(\d{1,9})_(\d{1,9})|(\d{1,9})_?(?:to|>|→)_?(\d{1,9}))(?!.*\d)")
 _NODE = re.compile(r"\|(?:[^|~]+~\d+\|)+")
 _EDGE = re.compile(r"([^|~]+)~(\d+)")
 

@@ -24,7 +24,7 @@ from perfhd.space.spec.keys import (
 )
 from perfhd.space.spec.specification import Specification
 
-_LAST_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
+_LAST_NUMBER = re.compile(r"[0-9]{1,100}(?=[^0-9]*$)")
 
 
 def as_toml(space: Specification, doubts: Sequence[Doubt] = (), remarks: Sequence[str] = ()) -> str:
@@ -94,7 +94,7 @@ def _leader(column: Column, cell_of: Mapping[str, PackedCell]) -> str:
 def _entry(space: Specification, column: Column) -> ChoiceKeys:
     span, none = column.range, column.blank is Blank.NONE
     has_own_step = span and span.step and (span.step, column.kind) != (1, Kind.INT)
-    return ChoiceKeys(
+    return ChoiceKeys.model_construct(
         values=None if span else list(map(column.typed, column.choices)),
         low=_number(column, span.low) if span else None,
         high=_number(column, span.high) if span else None,

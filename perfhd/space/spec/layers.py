@@ -74,7 +74,7 @@ def idle_depths(columns: Mapping[str, Column]) -> Iterator[Column]:
     """A stage that always has all its blocks has no depth to choose, whatever a list of depths says of it."""
     n_blocks = Counter(column.depth for column in columns.values())
     for column in columns.values():
-        if column.name.endswith("]") and n_blocks[column.name] and n_blocks[column.name] <= float(column.choices[0]):
+        if column.name.endswith("]") and column.choices and 0 < n_blocks[column.name] <= float(column.choices[0]):
             yield replace(column, choices=column.choices[:1])
 
 

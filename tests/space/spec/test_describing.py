@@ -1,3 +1,5 @@
+import tomllib
+
 import pandas as pd
 import pytest
 
@@ -44,3 +46,9 @@ def test_describe_takes_a_space_and_gives_it_back(tmp_path, capsys):
     (tmp_path / "again.toml").write_text(printed := capsys.readouterr().out)
     assert Space.read(tmp_path / "again.toml") == Space.read(tmp_path / "space.toml")
     assert "Outside the space" in printed
+
+
+@pytest.mark.parametrize("key", ["9" * 5000, "0to" + "9" * 5000], ids=["digits", "edge"])
+def test_absurd_numbers_in_a_dictionary_are_described(key):
+    table = pd.DataFrame({"net": [{key: op, "size": size} for op in "ab" for size in (1, 1e305)], "acc": [1, 2, 3, 4]})
+    assert tomllib.loads(describe(table))["choices"] == {f"net.{key}": ["a", "b"], "net.size": [1, 1e305]}

@@ -45,3 +45,8 @@ def test_padding_among_names_is_written_back():
     space = Space.learn(X)
     assert space.choices["op_#"] == ("a", "b") and space.including(X) == space
     assert space.frame(space.values(X)).op_2.tolist() == X.op_2.tolist()
+
+
+def test_a_list_of_depths_may_end_in_one_that_is_always_blank():
+    table = pd.DataFrame({"net": ['{"d": [2, nan], "ks": [5, 7, 3]}', '{"d": [1, nan], "ks": [3, 7, 3]}']})
+    assert Space.learn(table)["net.ks[1]"].depth == "net.d[0]"

@@ -33,7 +33,9 @@ dependencies:
   - typer
   - xgboost
   - hypothesis
+  - mpmath
   - mypy
+  - networkx
   - pytest
   - ruff
   - pip

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from perfhd.study import Study
 
 __all__ = ["BayesHD", "InputError", "PerfHD", "Space", "Study", "describe", "load"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "BayesHD": "bayes",

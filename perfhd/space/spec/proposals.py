@@ -75,9 +75,13 @@ class Proposer:
         for size in range(1, MOST_KEYS + 1):
             keys = self._others(j, self.listed) if size == 1 else np.array(list(combinations(near, size)), dtype=int)
             keys = keys.reshape(-1, size)
-            same_keys = np.bitwise_and.reduce(agree[keys], axis=1)
-            for found in keys[~(same_keys & differ[j]).any(axis=1) & (same_keys & agree[j]).any(axis=1)]:
-                yield self._lookup(j, found.tolist(), len(self.varied) * len(keys))
+            n_tried = len(self.varied) * len(keys)
+            for pairs in (slice(16), slice(None)):  # the first few pairs refute most keys
+                same_keys = np.bitwise_and.reduce(agree[keys, pairs], axis=1)
+                unrefuted = ~(same_keys & differ[j, pairs]).any(axis=1)
+                keys, same_keys = keys[unrefuted], same_keys[unrefuted]
+            for found in keys[(same_keys & agree[j]).any(axis=1)]:
+                yield self._lookup(j, found.tolist(), n_tried)
 
     def related(self) -> list[tuple[int, int]]:
         """Pairs of free, numeric columns: a layer with the first and the one before it, and those of one position."""
@@ -114,8 +118,9 @@ class Proposer:
         """For each column, a bit for each pair of rows that agree in it, and one for each pair that differ."""
         columns = denoised(self.rows[:PAIRED_ROWS]).T.copy()
         first, second = np.triu_indices(columns.shape[1], 1)
-        gaps = np.abs(columns[:, first] - columns[:, second])
-        return np.packbits(gaps == 0, axis=1), np.packbits(gaps > 0, axis=1)
+        gaps = (np.abs(column[first] - column[second]) for column in columns)
+        agree, differ = np.stack([np.packbits([gap == 0, gap > 0], axis=1) for gap in gaps], axis=1)
+        return agree, differ
 
     def _others(self, j: int, wanted: np.ndarray) -> np.ndarray:
         """The wanted free columns but for j, in table order."""

@@ -5,13 +5,14 @@ Truth is 1 or 0, or NaN if it hangs on an absent column.
 """
 
 import ast
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
 Operator = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-SAME = 1e-6  # numbers that differ by less than this share are equal, as 0.1 + 0.2 and 0.3 are on paper
+SAME = 5e-6  # numbers that differ by less than this share are equal, as 0.1 + 0.2 and 0.3 are on paper
 NOISE = 1e-12  # a sum that is so small a share of its terms is 0
 
 
@@ -22,9 +23,11 @@ def calculate(operator: Operator, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(a) | np.isnan(b), np.nan, np.where(has_value, result, np.inf))
 
 
-def total(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The sum of two layers, to which an absent one adds nothing."""
-    return np.select([np.isnan(a), np.isnan(b)], [b, a], calculate(_add, a, b))
+def total(layers: list[np.ndarray], others: list[np.ndarray]) -> np.ndarray:
+    """A sum over several layers, to which an absent one adds nothing."""
+    terms = [*(np.where(np.isnan(layer), 0, layer) for layer in layers), *others]
+    is_absent = np.isnan([*layers, *others]).all(axis=0)
+    return np.where(is_absent, np.nan, functools.reduce(functools.partial(calculate, _add), terms))
 
 
 def compare(operator: Operator, a: np.ndarray, b: np.ndarray) -> np.ndarray:

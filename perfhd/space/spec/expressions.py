@@ -59,6 +59,8 @@ class Compiler:
                 return Term(lambda values: arithmetic.negation(truth(values)))
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
                 return self._calculation(ast.Constant(-1 if isinstance(sign, ast.USub) else 1), ast.Mult(), operand)
+            case ast.BinOp(_, ast.Add(), _):
+                return _sum(list(map(self._numeric, _addends(node))))
             case ast.BinOp(left, operator, right) if type(operator) in arithmetic.OPERATORS:
                 return self._calculation(left, operator, right)
             case ast.BoolOp(operator, operands):
@@ -78,11 +80,14 @@ class Compiler:
     def column(self, j: int) -> Term:
         """A column as numbers. Each name has a number of its own, whatever its case."""
         column = self.schema.columns[j]
+        is_layered = bool(names.position(column.name))
         if column.numeric:
-            return Term(lambda values: values[:, j], is_layered=bool(names.position(column.name)))
+            return Term(lambda values: values[:, j], is_layered=is_layered)
         known = np.arange(len(self.schema.choices[column.field]))
         numbers = [FIRST_NAME - 1, *map(self._number, self.schema.choices[column.field])]
-        return Term(lambda values: _mapped(values[:, j], [UNSEEN, *known], numbers), is_name=True)
+        return Term(
+            lambda values: _mapped(values[:, j], [UNSEEN, *known], numbers), is_name=True, is_layered=is_layered
+        )
 
     def _number(self, constant: Choice) -> float:
         if not isinstance(constant, str):
@@ -102,9 +107,7 @@ class Compiler:
 
     def _calculation(self, left: ast.expr, operator: ast.operator, right: ast.expr) -> Term:
         a, b = self._numeric(left), self._numeric(right)
-        calculate: arithmetic.Operator = functools.partial(arithmetic.calculate, arithmetic.OPERATORS[type(operator)])
-        if isinstance(operator, ast.Add) and a.is_layered and b.is_layered:
-            calculate = arithmetic.total
+        calculate = functools.partial(arithmetic.calculate, arithmetic.OPERATORS[type(operator)])
         return Term(lambda values: calculate(a.value(values), b.value(values)), is_layered=a.is_layered or b.is_layered)
 
     def _lookup(self, written: ast.Dict, index: Sequence[ast.expr]) -> Term:
@@ -135,6 +138,22 @@ def _mapped(values: np.ndarray, known: Sequence[float], numbers: Sequence[float]
     return np.where(np.isnan(values), np.nan, np.take(numbers, np.searchsorted(known, values), mode="clip"))
 
 
+def _addends(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _addends(node.left) + _addends(node.right)
+    return [node]
+
+
+def _sum(terms: list[Term]) -> Term:
+    n_layers = sum(term.is_layered for term in terms)
+    layers = [term.value for term in terms if term.is_layered and n_layers > 1]
+    others = [term.value for term in terms if term.value not in layers]
+    return Term(
+        lambda values: arithmetic.total([it(values) for it in layers], [it(values) for it in others]),
+        is_layered=n_layers > 0,
+    )
+
+
 def _comparison(a: Term, operator: ast.cmpop, b: Term) -> Term:
     of_names = a.is_name or b.is_name
     if of_names and not isinstance(operator, ast.Eq | ast.NotEq):
@@ -144,7 +163,10 @@ def _comparison(a: Term, operator: ast.cmpop, b: Term) -> Term:
     def gap(values: np.ndarray) -> np.ndarray:
         return np.abs(a.value(values) - b.value(values))
 
-    return Term(lambda values: arithmetic.compare(holds, a.value(values), b.value(values)), None if of_names else gap)
+    def value(values: np.ndarray) -> np.ndarray:
+        return arithmetic.compare(holds, a.value(values), b.value(values))
+
+    return Term(value, None if of_names else gap, is_layered=a.is_layered or b.is_layered)
 
 
 def _all(terms: list[Term]) -> Term:
@@ -159,4 +181,5 @@ def _joined(terms: list[Term], connect: arithmetic.Operator, merge_gaps: arithme
     return Term(
         lambda values: functools.reduce(connect, (term.value(values) for term in terms)),
         lambda values: functools.reduce(merge_gaps, (term.shortfall(values) for term in terms)),
+        is_layered=any(term.is_layered for term in terms),
     )

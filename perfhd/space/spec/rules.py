@@ -13,10 +13,10 @@ from perfhd.space.model.columns import nearest
 from perfhd.space.spec.expressions import Compiler, Unreadable
 
 MAX_LENGTH = 100_000
+NARROW = 0.05  # a band of less than this share of a range with no step only allows for rounding
 
 # Text in quotes is matched too, so that a backtick inside it stays as it is.
 _BACKTICKS = re.compile(r"""`([^`]*)`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
-_INVERSES: dict[type[ast.operator], ast.operator] = {ast.Add: ast.Sub(), ast.Mult: ast.Div()}
 
 
 class Rule:
@@ -37,7 +37,7 @@ class Rule:
             self._term = self._compiler.term(tree)
             self.defines: int | None = None
             if solved := _solved(tree, identifiers):
-                self.defines, self._definition = solved[0], self._compiler.term(solved[1])
+                self.defines, self._ends = solved[0], list(map(self._compiler.term, solved[1]))
         except Unreadable as problem:
             raise self._mistake(str(problem)) from None
         except (RecursionError, OverflowError, MemoryError):
@@ -55,9 +55,12 @@ class Rule:
 
     @np.errstate(all="ignore")
     def definition(self, values: np.ndarray) -> np.ndarray:
-        """The choice for the column that it `defines` which comes nearest to keeping it, or NaN if any would."""
+        """The choice for the column that it `defines` which comes nearest to keeping it, or NaN if several would."""
         assert self.defines is not None
-        wanted, span = self._definition.value(values), self.schema.columns[self.defines].range
+        ends, span = [end.value(values) for end in self._ends], self.schema.columns[self.defines].range
+        low, high = ends[0], ends[-1]
+        is_narrow = np.abs(span.share(high) - span.share(low)) < NARROW if span and not span.step else False
+        wanted = np.where((low == high) | is_narrow, (low + high) / 2, np.nan)
         if span:
             return span.nearest(wanted)
         options = self.schema.options(self.defines)
@@ -109,22 +112,32 @@ def _identifiers(tree: ast.expr) -> list[str]:
     return [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]
 
 
-def _solved(tree: ast.expr, columns: dict[str, int]) -> tuple[int, ast.expr] | None:
-    """An equation solved for the last column on its left: `a + b == 1` gives b as `1 - a`."""
-    if not (isinstance(tree, ast.Compare) and [type(operator) for operator in tree.ops] == [ast.Eq]):
-        return None
-    left, right = tree.left, tree.comparators[0]
-    if not _identifiers(left):
-        left, right = right, left
-    while isinstance(left, ast.BinOp):
-        first, operator, second = left.left, left.op, left.right
-        if isinstance(operator, ast.Sub):
-            left, right = first, ast.BinOp(right, ast.Add(), second)
-        elif type(operator) in _INVERSES:
-            left, other = (second, first) if _identifiers(second) else (first, second)
-            right = ast.BinOp(right, _INVERSES[type(operator)], other)
-        else:
+def _solved(tree: ast.expr, columns: dict[str, int]) -> tuple[int, list[ast.expr]] | None:
+    """An equation solved for the last column on its left: `a + b == 1` gives b as `1 - a`.
+
+    A band such as `0.99 <= a + b <= 1.01` is solved at both its ends.
+    """
+    match tree:
+        case ast.Compare(left, [ast.Eq()], [right]):
+            left, ends = (left, [right]) if _identifiers(left) else (right, [left])
+        case ast.Compare(low, [ast.LtE(), ast.LtE()], [left, high]):
+            ends = [low, high]
+        case _:
             return None
-    if isinstance(left, ast.Name) and columns[left.id] not in map(columns.get, _identifiers(right)):
-        return columns[left.id], right
+    while step := _undone(left):
+        left, inverse, operand = step
+        ends = [ast.BinOp(end, inverse, operand) for end in ends]
+    others = {columns[identifier] for end in ends for identifier in _identifiers(end)}
+    return (columns[left.id], ends) if isinstance(left, ast.Name) and columns[left.id] not in others else None
+
+
+def _undone(tree: ast.expr) -> tuple[ast.expr, ast.operator, ast.expr] | None:
+    """The part that holds the unknown, and what to do to the other side. A column may be 0, so it never divides."""
+    match tree:
+        case ast.BinOp(first, ast.Sub(), second):  # not as a sum, in which an absent layer would count as 0
+            return first, ast.Sub(), ast.UnaryOp(ast.USub(), second)
+        case ast.BinOp(first, ast.Add(), second):
+            return (second, ast.Sub(), first) if _identifiers(second) else (first, ast.Sub(), second)
+        case ast.BinOp(ast.Constant(factor), ast.Mult(), rest) | ast.BinOp(rest, ast.Mult(), ast.Constant(factor)):
+            return (rest, ast.Div(), ast.Constant(factor)) if factor else None
     return None

@@ -98,3 +98,30 @@ def test_decimals_add_up_as_on_paper():
 def test_a_mistake_in_a_rule_is_named(text, message):
     with pytest.raises(InputError, match=message):
         Rule(text, SPACE)
+
+
+def test_the_order_of_a_sum_does_not_matter():
+    choices = LAYERS | {"stem": [8, 64]}
+    assert listed(choices, "stem + k_2 + k_1 <= 12") == listed(choices, "k_1 + (stem + k_2) <= 12") == [(1, 8, 3, 0)]
+
+
+def test_a_narrow_band_is_solved_and_a_wide_one_is_not():
+    choices, rng = {name: {"low": 0.0, "high": 1.0} for name in "ab"}, np.random.default_rng(0)
+    narrow, wide = (Space.declare({"choices": choices, "rules": [f"0.998 <= a + b <= {it}"]}) for it in (1.002, 1.5))
+    assert Domain(narrow).sample(100, rng).sum(axis=1) == pytest.approx(1)
+    assert np.ptp(Domain(wide).sample(100, rng).sum(axis=1)) > 0.4
+
+
+SOME_ABSENT = {"depth": [1, 2, 3], "k_{1..3}": {"values": [0, 1, 2], "depth": "depth"}, "a": [0, 1, 2]}
+SIDES = st.recursive(
+    st.sampled_from(["a", "k_1", "k_2", "k_3", "0", "2"]), lambda it: joined(it, ["+", "-", "*"], it), max_leaves=3
+)
+
+
+@settings(max_examples=200)
+@given(joined(SIDES, ["=="], SIDES) | st.builds("{} <= {} <= {}".format, SIDES, SIDES, SIDES))
+def test_solving_a_rule_leaves_out_nothing_that_keeps_it(text):
+    free = Space.declare({"choices": SOME_ABSENT})
+    everything = Domain(free).listed.X.values
+    if len(kept := everything[Rule(text, free).kept(everything)]):
+        assert listed(SOME_ABSENT, text) == sorted(map(tuple, np.nan_to_num(kept).tolist()))

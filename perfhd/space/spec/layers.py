@@ -147,6 +147,9 @@ def _with_condition(schema: Schema, rows: np.ndarray, j: int, earlier: list[int]
         # An item of a list is there whole or not at all, so its other parts follow the one that is least often blank.
         if beside := [i for i in earlier if nesting.element(schema.names[i]) == element]:
             present = ~np.isnan(rows[:, beside[0]])
+            for source in beside if blank[present].any() and not blank.all() else []:  # as only a conv has a kernel
+                if when := _condition(schema, source, rows[:, source], blank, len(beside)):
+                    return replace(column, when=when, blank=Blank.NEVER)
             when = None if present.all() else Condition(schema.names[beside[0]])
             return replace(column, when=when, blank=column.blank if blank[present].any() else Blank.NEVER)
     elif blank.any() and not blank.all():

@@ -50,3 +50,10 @@ def test_padding_among_names_is_written_back():
 def test_a_list_of_depths_may_end_in_one_that_is_always_blank():
     table = pd.DataFrame({"net": ['{"d": [2, nan], "ks": [5, 7, 3]}', '{"d": [1, nan], "ks": [3, 7, 3]}']})
     assert Space.learn(table)["net.ks[1]"].depth == "net.d[0]"
+
+
+def test_a_key_of_a_layer_follows_that_layers_type():
+    rng, kinds = np.random.default_rng(0), [{"type": "conv", "k": 3}, {"type": "conv", "k": 5}, {"type": "pool"}]
+    space = Space.learn(pd.DataFrame({"layers": [rng.choice(kinds, rng.integers(1, 4)).tolist() for _ in range(60)]}))
+    listed = space.frame(Domain(space).listed.X.values).layers
+    assert len(listed) == 3 + 9 + 27 and all(layer in kinds for layers in listed for layer in layers)

@@ -82,6 +82,11 @@ class Schema:
         return {cell: [self.index[name] for name in cell.genes] for cell in self.cells}
 
     @cached_property
+    def prunable(self) -> set[str]:
+        """The names of the genes that pruning may leave blank."""
+        return {name for cell in self.cells for name, gene in cell.genes.items() if gene.prunable}
+
+    @cached_property
     def ordinary(self) -> list[int]:
         """The numbers of the columns that are not part of a cell."""
         return sorted(set(range(len(self.columns))).difference(*self.genes.values()))

@@ -22,7 +22,7 @@ def rules_kept(space: Specification, values: np.ndarray) -> tuple[str, ...]:
     rows = values[np.unique(space.identities(values), return_index=True)[1]]  # a second seed is no new evidence
     proposer, rules = Proposer(space, rows, BY_CHANCE), list[str]()
     for j in proposer.varied[::-1].tolist():  # of two columns that fix each other, the later follows the earlier
-        proposals = chain(proposer.equations(j), proposer.lookups(j))
+        proposals = chain(proposer.totals(j), proposer.equations(j), proposer.lookups(j))
         if found := next((it for it in proposals if _is_believed(it, space, rows)), None):
             rules.insert(0, found.text)
             proposer.free[j] = False
@@ -35,10 +35,10 @@ def rules_kept(space: Specification, values: np.ndarray) -> tuple[str, ...]:
 
 def _is_believed(proposal: Proposal, space: Specification, rows: np.ndarray) -> bool:
     try:
-        rule = Rule(proposal.tested or proposal.text, space)
+        rule = Rule(proposal.text, space)
     except InputError:  # it is too long to write down, or a column's name cannot be spelt in a rule
         return False
-    rows = rows[~np.isnan(rows[:, rule.columns]).any(axis=1)]
+    rows = rows[rule.applies(rows)]
     if not len(rows) or not rule.kept(rows).all():
         return False
     rng = np.random.default_rng(0)

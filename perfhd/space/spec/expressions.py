@@ -83,11 +83,9 @@ class Compiler:
         is_layered = bool(names.position(column.name))
         if column.numeric:
             return Term(lambda values: values[:, j], is_layered=is_layered)
-        known = np.arange(len(self.schema.choices[column.field]))
+        known = [UNSEEN, *self.schema.levels(j)]
         numbers = [FIRST_NAME - 1, *map(self._number, self.schema.choices[column.field])]
-        return Term(
-            lambda values: _mapped(values[:, j], [UNSEEN, *known], numbers), is_name=True, is_layered=is_layered
-        )
+        return Term(lambda values: _mapped(values[:, j], known, numbers), is_name=True, is_layered=is_layered)
 
     def _number(self, constant: Choice) -> float:
         if not isinstance(constant, str):

@@ -1,4 +1,4 @@
-"""Rules that a table's rows seem to keep, for `dependence` to test: equations, lookups, orders and divisors."""
+"""Rules that a table's rows seem to keep, for `dependence` to test: totals, equations, lookups, orders and divisors."""
 
 import math
 from collections import defaultdict
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfhd.space.model.columns import SAME_DIGITS, denoised, significant
+from perfhd.space.spec.choices import MOST_LEVELS
 from perfhd.space.spec.rules import quoted
 from perfhd.space.spec.specification import Specification
 
@@ -27,7 +28,14 @@ class Proposal(NamedTuple):
     n_tried: float  # rules of its form that might have been proposed
     n_fitted: int = 0  # rows that it would have fitted whatever they were
     independent: Sequence[list[int]] = ()  # groups of columns to shuffle, if not each alone
-    tested: str | None = None  # a looser rule, where the rows keep this one only to their last digit
+
+
+class Total(NamedTuple):
+    """Something that is added up over a field."""
+
+    layers: list[int]
+    term: str  # with {} for a layer's name
+    totals: np.ndarray
 
 
 class Proposer:
@@ -43,12 +51,20 @@ class Proposer:
         self.n_levels = np.array(list(map(len, self.counts)))
         self.numeric = np.array([column.numeric for column in space.columns])
         self.listed = np.array([column.range is None for column in space.columns])
-        self.full = ~np.isnan(rows).any(axis=0)
+        self.n_filled = (~np.isnan(rows)).sum(axis=0)
+        self.full = self.n_filled == len(rows)
         self.free = np.isin(np.arange(len(space.columns)), space.ordinary) & (self.n_levels > 1)
         self.free &= [not column.known for column in space.columns]
         shown = np.array([space.index[name] for name in space.shown])
         self.places, self.varied = np.argsort(shown), shown[self.free[shown]]
         self.n_pairs = math.comb(len(self.varied), 2)
+
+    def totals(self, j: int) -> Iterator[Proposal]:
+        """Column j as the sum of a field's layers, or as how many of them have a name or lack it."""
+        for layers, term, totals in self._totals if self.numeric[j] and self.full[j] else []:
+            if j not in layers and np.allclose(totals, self.rows[:, j]):
+                text = f"{self._name(j)} == {' + '.join(term.format(self._name(i)) for i in layers)}"
+                yield Proposal(text, len(self.varied) * len(self._totals), independent=[layers, [j]])
 
     def equations(self, j: int) -> Iterator[Proposal]:
         """Column j as a sum of multiples of others: a tie, a ratio, shares that add up to 1, or a one-hot group."""
@@ -102,7 +118,24 @@ class Proposer:
             if not (large < small).any():
                 if np.nanmin(self.rows[:, [i, j]]) > 0 and not (self.rows[:, [i, j]] % 1 > 0).any():
                     yield Proposal(f"{larger} % {smaller} == 0", n_tried)
-                yield Proposal(f"{first} >= {second}" if large is a else f"{first} <= {second}", n_tried)
+                order = (">" if large is a else "<") + "=" * bool((self.rows[:, i] == self.rows[:, j]).any())
+                yield Proposal(f"{first} {order} {second}", n_tried)
+
+    @cached_property
+    def _totals(self) -> list[Total]:
+        prunable = [self.space.index[name] for name in self.space.prunable]  # these change as a cell is written
+        totals = []
+        for layers in (it for it in self.space.fields.values() if len(it) > 1 and it[0] not in prunable):
+            if len(self.space.levels(layers[0])) < 2:  # then a total only repeats the depth
+                continue
+            own = self.rows[:, layers]
+            if self.numeric[layers[0]]:
+                totals.append(Total(layers, "{}", np.nansum(own, axis=1)))
+            for value in [] if self.numeric[layers[0]] else self.space.levels(layers[0])[:MOST_LEVELS]:
+                name = repr(self.space.as_choice(layers[0], value)).replace("{", "{{").replace("}", "}}")
+                totals.append(Total(layers, f"({{}} == {name})", (own == value).sum(axis=1)))
+                totals.append(Total(layers, f"({{}} != {name})", (np.abs(own - value) > 0).sum(axis=1)))
+        return totals
 
     @cached_property
     def _correlations(self) -> np.ndarray:
@@ -123,8 +156,9 @@ class Proposer:
         return agree, differ
 
     def _others(self, j: int, wanted: np.ndarray) -> np.ndarray:
-        """The wanted free columns but for j, in table order."""
-        return self.varied[(self.free & wanted)[self.varied] & (self.varied != j)]
+        """The wanted free columns but for j, in table order. One that many of j's rows lack cannot be its cause."""
+        usable = self.free & wanted & (self.n_filled >= 0.9 * self.n_filled[j])
+        return self.varied[usable[self.varied] & (self.varied != j)]
 
     def _name(self, j: int) -> str:
         return quoted(self.space.names[j])
@@ -147,10 +181,10 @@ class Proposer:
             rest = y - X @ factors
             for constant in (0.0, float(significant(np.median(rest, keepdims=True), digits)[0])):
                 error = np.abs(rest - constant)
-                if is_exact := (error <= 10.0**-SAME_DIGITS / 2 * np.abs(y)).all():
-                    slack = 0
+                is_exact = (error <= 10.0**-SAME_DIGITS / 2 * np.abs(y)).all()
                 if is_exact or (self.space.columns[j].range and error.max() <= slack):
-                    yield self._written(j, dict(zip(terms, factors.tolist(), strict=True)), constant, slack, n_tried)
+                    by_term = dict(zip(terms, factors.tolist(), strict=True))
+                    yield from self._written(j, by_term, constant, 0 if is_exact else error.max(), n_tried)
                     return
 
     def _last_digit(self, j: int) -> float:
@@ -161,19 +195,27 @@ class Proposer:
         decimals = next((n for n in range(15) if (numbers.round(n) == numbers).all()), 15)
         return span.step or 10.0**-decimals
 
-    def _written(self, j: int, factors: dict[int, float], constant: float, slack: float, n_tried: float) -> Proposal:
+    def _written(
+        self, j: int, factors: dict[int, float], constant: float, error: float, n_tried: float
+    ) -> Iterator[Proposal]:
+        """error: how far the rows' rounding has moved them from the equation."""
         parts = [f"{factor:.12g} * {self._name(i)}".removeprefix("1 * ") for i, factor in factors.items()]
         total = " + ".join([*parts, f"{constant:.12g}"] if constant else parts).replace("+ -", "- ")
-        text, tested = f"{self._name(j)} == {total}", f"{-slack:.3g} <= {total} - {self._name(j)} <= {slack:.3g}"
-        span = self.space.columns[j].range
-        if slack and span and span.step:  # it was rounded to its step
-            text = f"{self._name(j)} == ({total} + {span.step / 2:.12g}) // {span.step:.12g} * {span.step:.12g}"
-        elif set(factors.values()) == {-1}:
-            text = f"{' + '.join(map(self._name, [*factors, j]))} == {constant:.12g}"
-            if constant == 1 and np.isin(self.rows[:, [*factors, j]], (0, 1)).all():
-                n_tried = len(self.varied)
         n_fitted = sum(abs(number) not in (0, 1) for number in (*factors.values(), constant))
-        return Proposal(text, n_tried, n_fitted, tested=tested if slack else None)
+        name, span = self._name(j), self.space.columns[j].range
+        margin = error and math.ceil(error / self._last_digit(j) - 1e-6) * self._last_digit(j)
+        if set(factors.values()) == {-1}:
+            shares = " + ".join(map(self._name, [*factors, j]))
+            is_one_hot = constant == 1 and np.isin(self.rows[:, [*factors, j]], (0, 1)).all()
+            band = f"{constant - margin:.12g} <= {shares} <= {constant + margin:.12g}"
+            text = band if error else f"{shares} == {constant:.12g}"
+            yield Proposal(text, len(self.varied) if is_one_hot else n_tried, n_fitted)
+            return
+        if error and span and span.step:  # it may have been rounded to its step
+            rounded = f"({total} + {span.step / 2:.12g}) // {span.step:.12g} * {span.step:.12g}"
+            yield Proposal(f"{name} == {rounded}", n_tried, n_fitted)
+        band = f"{-margin:.12g} <= {name} - ({total}) <= {margin:.12g}"
+        yield Proposal(band if error else f"{name} == {total}", n_tried, n_fitted)
 
     def _lookup(self, j: int, keys: list[int], n_tried: float) -> Proposal:
         rows = self.rows[~np.isnan(self.rows[:, [j, *keys]]).any(axis=1)]

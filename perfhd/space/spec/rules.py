@@ -49,6 +49,11 @@ class Rule:
         return self._term.value(values) != 0
 
     @np.errstate(all="ignore")
+    def applies(self, values: np.ndarray) -> np.ndarray:
+        """For which architectures it does not hang on an absent column."""
+        return ~np.isnan(self._term.value(values))
+
+    @np.errstate(all="ignore")
     def shortfall(self, values: np.ndarray) -> np.ndarray:
         """How far each architecture is from keeping the rule: 0 if it does."""
         return self._term.shortfall(values)

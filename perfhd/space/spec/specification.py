@@ -159,11 +159,10 @@ class Specification(Schema):
     def valid(self, values: np.ndarray) -> np.ndarray:
         """Which architectures belong to the space."""
         valid = self.lawful(values)
-        prunable = {name for cell in self.cells for name, gene in cell.genes.items() if gene.prunable}
         for j, column in enumerate(self.columns):
             if not column.known:
                 blank = np.isnan(values[:, j])
-                allowed = self.allows(j, values[:, j]) | (blank & (column.name in prunable))
+                allowed = self.allows(j, values[:, j]) | (blank & (column.name in self.prunable))
                 valid &= np.where(self.exists(j, values), allowed, blank)
         return valid
 

@@ -39,7 +39,38 @@ def test_shares_add_up_to_one_even_if_the_table_rounded_them():
     _, picks = table_and_picks("shares_sum_to_one.csv", minimize="loss", feature=shares)
     assert picks[shares].sum(axis=1).tolist() == pytest.approx([1] * 8)
     rounded = pd.DataFrame(np.random.default_rng(0).dirichlet([2] * 4, 30).round(3), columns=list("abcd"))
-    assert Space.learn(rounded).rules == ("a + b + c + d == 1",)
+    space = Space.learn(rounded)
+    assert space.rules == ("0.999 <= a + b + c + d <= 1.001",) and space.valid(space.values(rounded)).all()
+    assert Domain(space).sample(50, np.random.default_rng(0)).sum(axis=1) == pytest.approx(1)
+
+
+def test_every_row_keeps_the_rule_for_a_ratio_that_was_rounded():
+    table = pd.DataFrame({"lr": np.random.default_rng(0).uniform(0.1, 1, 30).round(3)})
+    table["dropout"] = (table.lr / 3).round(3)
+    space = Space.learn(table)
+    assert len(space.rules) == 1 and space.valid(space.values(table)).all()
+
+
+TOTALS = {
+    "widths": ([32, 64, 128], sum),
+    "a name": (["attn", "conv", "skip"], lambda layers: layers.count("attn")),
+    "all but a name": (["attn", "conv", "skip"], lambda layers: len(layers) - layers.count("skip")),
+}
+
+
+@pytest.mark.parametrize("kind", TOTALS)
+def test_a_total_over_lists_of_any_length_is_kept(kind):
+    (options, total), rng = TOTALS[kind], np.random.default_rng(0)
+    lists = pd.Series([rng.choice(options, rng.integers(1, 5)).tolist() for _ in range(30)])
+    space = Space.learn(pd.DataFrame({"net": lists, "amount": lists.map(total)}))
+    drawn = space.frame(Domain(space).sample(100, rng))
+    assert drawn.amount.tolist() == drawn.net.map(total).tolist() and drawn.net.map(len).nunique() == 4
+
+
+def test_a_column_that_only_the_last_rows_have_does_not_fix_the_others():
+    table = independent(np.random.default_rng(0), 60)
+    space = Space.learn(table.assign(size=(table.a * 1000 + table.b).where(table.index >= 25)))
+    assert [rule.split()[0] for rule in space.rules] == ["size"]
 
 
 def independent(rng, n_rows):

@@ -144,7 +144,8 @@ def _write_excel(path: Path, table: pd.DataFrame) -> None:
     def cell(value: object) -> object:
         if pd.isna(value) or value == "":
             return None
-        if isinstance(value, int | float | np.number | np.bool_) or getattr(value, "tzinfo", True) is None:
+        is_number = isinstance(value, int | float | np.number | np.bool_) and value not in (np.inf, -np.inf)
+        if is_number or getattr(value, "tzinfo", True) is None:  # Excel has no infinity, and no time zones
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
         text.data_type = "s"  # or openpyxl would store "=..." as a formula

@@ -1,11 +1,12 @@
 import csv
 
+import numpy as np
 import openpyxl
 import pandas as pd
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from perfhd.io import formats, write_table
+from perfhd.io import formats, read_training, write_table
 
 
 def test_text_is_never_a_formula_and_negative_numbers_stay_numbers(tmp_path):
@@ -29,3 +30,8 @@ def test_written_csv_loses_no_digit_and_no_character(tmp_path, numbers, text):
     sheet = formats.read_sheet(tmp_path / "out.csv")
     assert sheet.numbers("a, b").tolist() == numbers
     assert set(sheet.table.note) == {f"x{text}"}
+
+
+def test_a_run_that_diverged_is_still_one_after_excel(tmp_path):
+    write_table(tmp_path / "runs.xlsx", pd.DataFrame({"k": [1, 3, 5], "loss": [0.5, 0.4, np.inf]}))
+    assert read_training(tmp_path / "runs.xlsx", minimize="loss").runs.y.loss.tolist() == [-0.5, -0.4, -np.inf]

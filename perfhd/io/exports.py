@@ -27,6 +27,14 @@ def marked_as_choices(headers: Collection[str]) -> list[str]:
     return []
 
 
+def showing_a_run(headers: Collection[str]) -> list[str]:
+    """The columns of an export in one of which any real run has something. Every choice may have been None."""
+    marked = marked_as_choices(headers)
+    if any(header.startswith((OPTUNA, SCIKIT_LEARN)) for header in marked):
+        return marked + [header for header in headers if header in ("value", "mean_test_score")]
+    return marked
+
+
 def bookkeeping(headers: Collection[str]) -> set[str]:
     """The columns that a tool keeps for itself, though they look like choices."""
     if "params" in headers and any(header.startswith(SCIKIT_LEARN) for header in headers):

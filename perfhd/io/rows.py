@@ -8,6 +8,7 @@ from perfhd.errors import InputError
 from perfhd.io import exports, meanings
 from perfhd.space import Space, names
 from perfhd.space.forms.sheet import Sheet
+from perfhd.space.model import Blank
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -35,7 +36,7 @@ def require_some(sheet: Sheet, remedy: str = "") -> None:
 def that_count(sheet: Sheet, choices: Collection[str]) -> tuple[np.ndarray, list[str]]:
     """The numbers of the rows that are runs, and what to say of the others."""
     telling = [header for header in sheet.headers if header in choices or not meanings.is_record(header)]
-    telling = exports.marked_as_choices(sheet.headers) or telling
+    telling = exports.showing_a_run(sheet.headers) or telling
     empty = np.full(len(sheet), len(telling) < len(sheet.headers))  # but for a name and a state
     for header in telling:
         if empty.any():
@@ -50,7 +51,8 @@ def check(sheet: Sheet, space: Space, values: np.ndarray) -> None:
     """Refuse a row that does not describe an architecture, such as a footnote or a row of units."""
     rows, blank = sheet.table.index, np.isnan(values)
     empty = blank.all(axis=1)
-    if empty.any() and not blank[~empty].any(axis=0).all():  # unless every layer may be absent
+    stated = (it.blank is Blank.NONE or it.gates or (space.declared and it.may_omit) for it in space.columns)
+    if empty.any() and not (blank[~empty].any(axis=0) | list(map(bool, stated))).all():  # unless all may be absent
         raise InputError(f"row {rows[empty.argmax()]} has none of an architecture's choices. Fill or remove it.")
     for depth in sorted({column.depth for column in space.columns if column.depth}):
         if (unknown := blank[:, space.index[depth]] & space.exists(space.index[depth], values)).any():

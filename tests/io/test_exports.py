@@ -104,3 +104,9 @@ def test_scikit_learns_results_read_the_same_from_memory_as_from_a_file(weights,
     table = pd.DataFrame(search.cv_results_)
     table.to_csv(tmp_path / "results.csv")
     pd.testing.assert_frame_equal(Study(table).search(top=5), Study(tmp_path / "results.csv").search(top=5))
+
+
+def test_a_trial_that_chose_none_throughout_is_a_run():
+    rows = [(depth, features, 0.8 + (depth or 12) / 100) for depth in (2, 4, None) for features in ("sqrt", None)]
+    table = pd.DataFrame(rows, columns=["param_max_depth", "param_max_features", "mean_test_score"], dtype=object)
+    assert len(read_training(table).y) == 6

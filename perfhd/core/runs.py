@@ -43,7 +43,7 @@ class Runs:
     datasets: np.ndarray  # None where no column says
     tasks: Mapping[Hashable, Task]
     targets: list[Hashable]  # the tasks that were asked for. The others are learnt because they help.
-    costs: pd.DataFrame = field(default_factory=pd.DataFrame)  # what else was measured, such as a latency
+    costs: pd.DataFrame = field(default_factory=pd.DataFrame)  # such as a latency, which needs no training
 
     @classmethod
     def of(cls, values: np.ndarray, y: pd.DataFrame, states: np.ndarray | None = None) -> Self:
@@ -71,8 +71,8 @@ class Runs:
         """Which rows have been trained for this task, or are in training: all but those that are another's."""
         if (dataset := self.tasks[task].dataset) is not None:
             return self.datasets == dataset
-        has_result = self.y.notna()
-        return (has_result[task] | ~has_result.any(axis=1)).to_numpy()
+        has_another = self.y.drop(columns=self.costs.columns, errors="ignore").notna().any(axis=1)
+        return (self.y[task].notna() | ~has_another).to_numpy()
 
     def ended(self, task: Hashable, states: Collection[State]) -> np.ndarray:
         """Which of a task's rows are in one of these states."""

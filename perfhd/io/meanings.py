@@ -14,14 +14,10 @@ def _vocabulary(text: str) -> frozenset[str]:
 _ACCURACY = _vocabulary("acc accuracy top#")
 _HIGHER = _ACCURACY | _vocabulary("miou iou auc auroc bleu rouge psnr ssim dice recall reward fitness")
 _PROXIES = _vocabulary("synflow snip grasp fisher jacov nwot naswot zen proxy")
-_MEASURES = (
-    _HIGHER
-    | _PROXIES
-    | _vocabulary("""
-    loss err error ppl perplexity mse rmse mae f1 score result rank
+_COSTS = _vocabulary("""
     latency flops gflops mflops macs param params parameters time runtime duration seconds memory energy
     throughput fps""")
-)
+_MEASURES = _HIGHER | _PROXIES | _COSTS | _vocabulary("loss err error ppl perplexity mse rmse mae f1 score result rank")
 _SPLITS = _vocabulary("val valid validation test train eval dev best final mean avg")
 _UNITS = _vocabulary("m k g b mb gb ms s n num count total size millions percent")
 _STATISTICS = _vocabulary("std sem var low high predicted")
@@ -31,9 +27,10 @@ _SETTINGS = _vocabulary("""
     depth layers blocks width channels filters units neurons hidden dim embed embedding heads kernel ratio
     resolution op act activation optimizer model backbone dropout lr learning decay momentum batch""")
 _QUALIFIERS = _vocabulary("max min n num size rate weight mlp ffn expand layer stage mult multiplier")
-_RECORDS = _vocabulary("""
-    id name index idx uid hash number row run trial job state status seed fold epoch step # unnamed
-    date datetime timestamp created note notes comment user tags sweep path""")
+_PROGRESS = _vocabulary("epoch step date datetime timestamp")
+_RECORDS = _PROGRESS | _vocabulary("""
+    id name index idx uid hash number row run trial job state status seed fold # unnamed
+    created note notes comment user tags sweep path""")
 _WHICH = _vocabulary("global best last current random")
 _TASKS = _vocabulary("dataset datasets data task benchmark corpus env environment domain")
 # The columns of our own answers, which come back when a batch is pasted into the table.
@@ -69,6 +66,16 @@ def mentions_measure(header: str) -> bool:
     return bool(set(names.words(header)) & _MEASURES)
 
 
+def mentions_cost(header: str) -> bool:
+    """Whether it seems to hold what can be measured without training."""
+    return bool(set(names.words(header)) & _COSTS)
+
+
+def tells_progress(header: str) -> bool:
+    """Whether it may change while a run goes on."""
+    return mentions_measure(header) or bool(set(_words(header)) & _PROGRESS)
+
+
 def may_be_measure(header: str) -> bool:
     """Whether the name begins or ends as a result's does: `latency_cpu`, `kd_loss`."""
     words = _words(header)
@@ -90,6 +97,7 @@ def is_record(header: str) -> bool:
     words = set(_words(header))
     return (
         names.key(header) in _OURS
+        or is_seed(header)
         or names.leaf(header).startswith("_")
         or (bool(words & _RECORDS) and words <= _RECORDS | _WHICH)
     )
@@ -99,6 +107,11 @@ def is_ours(header: str, tasks: Iterable[Hashable]) -> bool:
     """Whether one of our own answers added the column, for one of these tasks or for a cost."""
     predictions = (f"{task}_{what}" for task in tasks for what in PREDICTIONS)
     return header in _OURS or header.endswith("_predicted") or header in predictions
+
+
+def scores_another(header: str, headers: Iterable[str]) -> bool:
+    """Whether it is our own score for another of these columns, as when a batch has been pasted into its table."""
+    return header.endswith("_score") and any(header.startswith(f"{other}_") for other in headers)
 
 
 def is_statistic(header: str) -> bool:
@@ -113,7 +126,7 @@ def is_unit(header: str) -> bool:
 
 def is_seed(header: str) -> bool:
     """Whether the column only tells repeats of one architecture apart, even if a tool lists it among the choices."""
-    return names.key(names.leaf(header)) in ("seed", "random_seed", "random_state")
+    return _words(header)[-1:] == ["seed"] or _words(header) == ["random", "state"]
 
 
 def names_a_task(header: str) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from perfhd.errors import listing, option
 from perfhd.io import meanings
 from perfhd.io.options import UNCLEAR
-from perfhd.io.roles import FEW, Role
+from perfhd.io.roles import FEW, Role, changes_midway
 from perfhd.space import Space, names
 from perfhd.space.forms.sheet import Sheet
 from perfhd.space.model import Blank
@@ -85,7 +85,8 @@ def _names_tasks(sheet: Sheet, header: str, results: Collection[str], n_choices:
 def _labels_the_others(sheet: Sheet, header: str, choices: Collection[str]) -> bool:
     """Whether it has a name for each architecture, as `gru_max` is for an encoder and a pooling, over their seeds."""
     n_names = len(set(sheet[header].names))
-    if n_names <= FEW or names.position(header):
+    has_seeds = len(sheet) >= 2 * n_names  # without them, a few rows may all differ by chance
+    if n_names <= (3 if has_seeds else FEW) or names.position(header):
         return False
     architectures = pd.DataFrame({name: sheet.names(name) for name in choices}).drop_duplicates()
     others = architectures.drop(columns=header)
@@ -93,10 +94,6 @@ def _labels_the_others(sheet: Sheet, header: str, choices: Collection[str]) -> b
 
 
 def _is_a_late_note(sheet: Sheet, header: str) -> bool:
-    """Whether a column begins late, and then has one value throughout or a new one in every row."""
+    """Whether a column begins late, and neither a tool's prefix nor its name says that it is a choice."""
     blank = sheet.blanks(header)
-    n_values, n_filled = len(set(sheet.names(header)[~blank])), (~blank).sum()
-    begins_late = bool(blank[: blank.sum()].all() and blank.sum() > 2)
-    return (
-        begins_late and n_values in (1, n_filled) and names.leaf(header) == header and not meanings.is_setting(header)
-    )
+    return blank[0] and changes_midway(blank) and names.leaf(header) == header and not meanings.is_setting(header)

@@ -1,6 +1,6 @@
 """The one path from a table to its runs. The space is declared or inferred, and the table is then read against it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -92,7 +92,8 @@ def _datasets(sheet: Sheet, column: str | None) -> np.ndarray:
     """The data set that each row is for, or None in each if no column says."""
     if column is None or not len(sheet):
         return np.full(len(sheet), None)
-    header = sheet.find(column)
+    if (header := sheet.get(column)) is None:
+        raise InputError(f"there is no column {column!r}. Add it, to say which task each row is for.")
     if (blank := sheet.blanks(header)).any():
         raise InputError(f"row {sheet.table.index[blank.argmax()]} has no {header!r}. Say which task it is for.")
     return sheet.names(header)
@@ -132,8 +133,12 @@ def _with_helpers(
         *(it for it, role in found.items() if not role.is_left_out or role is Role.IGNORED),
         *map(sheet.find, stated),
     }
-    accuracies = (header for header in roles.plain_results(sheet, taken) if not sheet[header].word.any())
+    accuracies = (header for header in roles.plain_results(sheet, taken) if _has_results(sheet, header))
     return results | dict.fromkeys(accuracies, Target()) | stated
+
+
+def _has_results(sheet: Sheet, header: str) -> bool:
+    return not sheet[header].word.any() and sheet.numbers_if_any(header) is not None
 
 
 def _runs(
@@ -162,14 +167,15 @@ def _runs(
     unlabelled = y[asked].isna().all(axis=1).to_numpy()
     related = [name for name in y.columns.drop(asked) if y[name][unlabelled].nunique() >= LEAST_RELATED]
     kept = {name: by_name[name] for name in asked + related}
-    return Runs(values, y[list(kept)], states, datasets, kept, asked, _costs(sheet, found))
+    return Runs(values, y[list(kept)], states, datasets, kept, asked, _costs(sheet, found, kept.values()))
 
 
-def _costs(sheet: Sheet, found: dict[str, Role]) -> pd.DataFrame:
-    """The other measurements, which a budget may name. What the user said to ignore is not among them."""
-    costs = {}
+def _costs(sheet: Sheet, found: dict[str, Role], tasks: Iterable[Task]) -> pd.DataFrame:
+    """The measurements that a budget may name. What the user said to ignore is not among them."""
+    learnt, costs = {sheet.get(str(task.result)) for task in tasks}, {}
     for header, role in found.items():
         is_measured = role.is_left_out and role is not Role.IGNORED and meanings.mentions_measure(header)
-        if (is_measured or role is Role.KNOWN) and (numbers := sheet.numbers_if_any(header)) is not None:
+        is_cost = meanings.mentions_cost(header) if header in learnt else is_measured or role is Role.KNOWN
+        if is_cost and (numbers := sheet.numbers_if_any(header)) is not None:
             costs[header] = numbers
     return pd.DataFrame(costs, range(len(sheet)))

@@ -117,6 +117,7 @@ def of_columns(sheet: Sheet, given: Mapping[str, Role], chosen: Collection[str])
 def plain_results(sheet: Sheet, taken: Collection[str]) -> list[str]:
     """The columns whose names plainly say that higher is better, unless they are a few repeated settings."""
     named = [it for it in sheet.headers if it not in taken and meanings.is_higher(it) and not meanings.is_record(it)]
+    named = [header for header in named if not meanings.scores_another(header, sheet.headers)]
     return [header for header in named if meanings.is_measure(header) or not _repeats(sheet, header)]
 
 
@@ -125,6 +126,13 @@ def measured(sheet: Sheet, features: Collection[str]) -> list[str]:
     fields = (Field(sheet, [header], (), ()) for header in features if not meanings.is_setting(header))
     varied = [field.header for field in fields if field.numeric and field.varied]
     return varied if any(map(meanings.is_measure, varied)) else []
+
+
+def changes_midway(blank: np.ndarray) -> bool:
+    """Whether a column's blanks go by the order of the rows, as when its log gained it or dropped it on the way."""
+    like_the_first = blank == blank[0]
+    n_leading = int(like_the_first.argmin())
+    return n_leading > 2 and (n_leading == like_the_first.sum() or bool(like_the_first.mean() ** n_leading < 0.05))
 
 
 def _repeats(sheet: Sheet, header: str) -> bool:
@@ -181,7 +189,11 @@ def _is_varied_text(field: Field) -> bool:
 def _is_constant_text(field: Field) -> bool:
     """Training code needs its constant settings back, but not a note such as the machine's name."""
     is_needed = field.layered or "." in field.header or field.first.switch or meanings.is_setting(field.header)
-    return not field.numeric and len(set(field.first.names)) == 1 and not is_needed
+    if field.numeric or is_needed:
+        return False
+    blank = field.sheet.blanks(field.header)
+    ends_early = blank.argmax() > FEW or (not blank[0] and changes_midway(blank))  # the rows that a search adds lack it
+    return len(set(field.first.names) - ({None} if ends_early else set())) == 1
 
 
 def _is_few_numbers_named_like_a_result(field: Field) -> bool:

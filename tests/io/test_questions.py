@@ -70,3 +70,10 @@ def test_widths_joined_by_colons_get_advice_that_works(beside):
 def test_a_note_that_only_the_last_rows_have_is_asked_about(trials):
     with pytest.raises(InputError, match="'gpu' a choice, or a note"):
         read_training(trials.assign(gpu=[np.nan] * 36 + ["a100"] * 4), minimize="result")
+
+
+def test_a_label_is_asked_about_among_only_six_architectures_with_their_seeds():
+    rows = [(a, b, f"{a}_{b}", seed) for a in ("gru", "tcn", "cnn") for b in ("max", "avg") for seed in range(3)]
+    table = pd.DataFrame(rows, columns=["encoder", "pooling", "variant", "init_seed"])
+    with pytest.raises(InputError, match="'variant' a choice, or a label"):
+        read_training(table.assign(acc=70 + table.index % 7))

@@ -46,3 +46,10 @@ def test_a_model_that_is_fitted_again_forgets_the_table_that_it_stood_for(study,
     study.save(tmp_path / "model")
     BayesHD.load(tmp_path / "model").fit(runs[CHOICES][:9], runs.latency[:9]).save(tmp_path / "again")
     assert Study(tmp_path / "again").targets == ["latency"]
+
+
+def test_a_run_that_has_only_its_cost_is_still_in_training(tmp_path):
+    table = pd.DataFrame({"k": range(1, 11), "latency": np.arange(10) + 0.5, "acc": [*range(70, 78), None, None]})
+    Study(table, "acc", minimize="latency", feature="k").save(tmp_path / "model")
+    with pytest.raises(InputError, match="already in"):
+        Study(tmp_path / "model", "acc").suggest()

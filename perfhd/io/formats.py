@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import os
 import re
 import sys
 from collections import Counter
@@ -35,6 +36,8 @@ Row = Sequence[object]
 
 def suffix(table: Table) -> str:
     """A file's extension in lower case. A DataFrame has none."""
+    if not isinstance(table, pd.DataFrame | str | os.PathLike):
+        raise InputError(f"A table is a DataFrame or a file, not a {type(table).__name__}. Use pd.DataFrame([row]).")
     return "" if isinstance(table, pd.DataFrame) else Path(table).suffix.lower()
 
 
@@ -63,11 +66,11 @@ def _read_any(table: Table, max_rows: int) -> Sheet:
     if isinstance(table, pd.DataFrame):
         _check_size("The table", len(table), table.shape[1], max_rows)
         return _from_frame("The table", table)
-    path = Path(table)
     readers = dict(zip(TABLE_SUFFIXES, (_read_csv, _read_csv, _read_excel, _read_parquet, _read_lines), strict=True))
     readers[".json"] = _read_lines
-    if suffix(path) not in readers:
-        raise InputError(f"{path} is not a kind of table that perfhd reads. Save it as {', '.join(TABLE_SUFFIXES)}.")
+    if suffix(table) not in readers:
+        raise InputError(f"{table} is not a kind of table that perfhd reads. Save it as {', '.join(TABLE_SUFFIXES)}.")
+    path = Path(table)
     try:
         _check_bytes(path, path.stat().st_size)
         return readers[suffix(path)](path, max_rows)

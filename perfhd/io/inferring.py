@@ -16,7 +16,7 @@ from perfhd.space.forms import nesting
 from perfhd.space.forms.packing import Packing
 from perfhd.space.forms.sheet import Sheet
 from perfhd.space.spec import inference
-from perfhd.space.spec.doubts import Doubt
+from perfhd.space.spec.doubts import Doubt, asked
 
 
 class Inferred(NamedTuple):
@@ -62,7 +62,7 @@ def infer(sheet: Sheet, packing: Packing, given: dict[str, Role], said: Options,
 def no_choices(sheet: Sheet, inferred: Inferred) -> InputError:
     """What to raise for a table that has no space."""
     if inferred.doubts:
-        return InputError(" ".join(f"{doubt.question} {doubt.remedy}" for doubt in inferred.doubts))
+        return InputError(asked(inferred.doubts))
     usable = (it for it, role in inferred.roles.items() if role.is_left_out and not _never_repeats(sheet, it))
     naming = f" If one of them is a choice, name it with {option('feature')}." if any(usable) else ""
     return InputError(

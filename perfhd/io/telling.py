@@ -16,12 +16,13 @@ from perfhd.io.formats import Table, read_sheet
 from perfhd.io.options import Options
 from perfhd.io.reading import Understanding, understand
 from perfhd.io.roles import Role
-from perfhd.io.training import Training, asked
+from perfhd.io.training import Training
 from perfhd.io.typed import noting_forms, typed
+from perfhd.space import names
 from perfhd.space.forms import nesting
 from perfhd.space.forms.packing import Packing
 from perfhd.space.forms.sheet import Sheet
-from perfhd.space.spec.doubts import Doubt, Topic
+from perfhd.space.spec.doubts import Doubt, Topic, asked
 
 
 def told(training: Training, results: Table, carried: Collection[str]) -> Training:
@@ -41,7 +42,7 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
             both = dictionaries.pack(pd.concat([old.table, new.table])[old.headers])
             space = training.again(old.with_table(both), as_before).space
         added = understand(new, Options(ignore=training.said.ignore), replace(space, targets=training.results))
-    flat = _joined(training, old.table, added)
+    flat = _joined(training, old, added)
     if len(flat) > MAX_TRAINING_ROWS:
         raise InputError(f"That would make {len(flat):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
     has_parts = (it for it in new_dictionaries.nests if any(nesting.belongs(header, it) for header in old.headers))
@@ -77,13 +78,16 @@ def _opened(training: Training, sheet: Sheet) -> tuple[Packing, Sheet]:
 def _under_the_same_headers(training: Training, old: Sheet, new: Sheet) -> Sheet:
     """The batch without our predictions, and with its columns called as the table calls them."""
     ours = [header for header in new.headers if meanings.is_ours(header, training.runs.tasks) and not old.spelt(header)]
-    table, space = new.table.drop(columns=ours), training.space
+    is_an_answer = any(f"{task}_score" in ours for task in training.runs.tasks)  # or else acc_low is the user's own
+    table, space = new.table.drop(columns=[it for it in ours if is_an_answer or meanings.is_record(it)]), training.space
     if challenge.spells_choices(old, space) and not challenge.spells_choices(new, space):
         strings = vit.encode(space.plain_frame(space.values(new)))
         table = table.drop(columns=list(map(new.find, vit.COLUMNS))).assign(arch=strings)
     headers = {header: found for header in table if (found := old.spelt(header))}
     for header in table.columns.drop(list(headers)):
-        if (found := old.get(header)) and found not in headers.values():
+        found = old.get(header)
+        # `config/lr` may be the choice `lr`, but `train/acc` is not the result `acc`.
+        if found and found not in headers.values() and (found in space.index or names.leaf(header) == header):
             headers[header] = found
     return new.with_table(table.rename(columns=headers))
 
@@ -109,8 +113,12 @@ def _with_tasks(training: Training, old: Sheet, new: Sheet) -> Sheet:
 def _with_blanks(training: Training, old: Sheet, new: Sheet, carried: Collection[str]) -> Sheet:
     """With the columns that a batch from `suggest` lacks: any that are known or ignored, and at first its results."""
     space, results = training.space, list(map(str, training.results))
-    if not any(map(new.get, results)):
-        expected = {*old.headers, *carried, space.task}
+
+    def is_told(name: str) -> bool:
+        return bool(new.spelt(header) if (header := old.get(name)) else new.get(name))
+
+    if not any(map(is_told, results)):
+        expected = {*old.headers, *carried, space.task, *outcomes.state_columns(new, ())}
         choices = {*map(new.get, space.names), *map(new.spelt, space.headers)}
         parts = {header for header in new.headers if any(nesting.belongs(header, nest) for nest in space.nests)}
         if others := [header for header in new.headers if header not in expected | choices | parts]:
@@ -123,35 +131,27 @@ def _with_blanks(training: Training, old: Sheet, new: Sheet, carried: Collection
     )
     constants = (column for column in space.columns if space.is_constant(column) and column.name in old.headers)
     lacking |= {column.name: column.typed(column.choices[0]) for column in constants}
-    lacking = {old.get(name) or name: entry for name, entry in lacking.items() if not new.get(name)}
+    lacking = {old.get(name) or name: entry for name, entry in lacking.items() if not is_told(name)}
     ignored = [it for it in old.headers if training.roles.get(it) is Role.IGNORED and it not in new.headers]
     return new.with_table(new.table.assign(**lacking, **dict.fromkeys(ignored, np.nan)))
 
 
-def _joined(training: Training, old: pd.DataFrame, added: Understanding) -> pd.DataFrame:
-    new = added.written.table
-    headers = list(dict.fromkeys([*old.columns, *new.columns]))
+def _joined(training: Training, old: Sheet, added: Understanding) -> pd.DataFrame:
+    new = added.written
+    headers = list(dict.fromkeys([*old.headers, *new.headers]))
     columns = {header: np.concatenate([_entries(old, header), _entries(new, header)]) for header in headers}
     merged = []
     for run, earlier in waiting.filled_in(training, added).items():
         row, source = training.counted[earlier], len(old) + added.counted[run]
-        for header, entries in columns.items():
-            has_room = nesting.is_blank(entries[row]) or _gives_way(training, earlier, added, run, header)
-            if has_room and not nesting.is_blank(entries[source]):
-                entries[row] = entries[source]
+        for header in new.headers:
+            has_room = waiting.meaning(old, header, row) is None or waiting.is_interim(training, header, earlier)
+            if has_room and waiting.meaning(new, header, added.counted[run]) is not None:
+                columns[header][row] = columns[header][source]
         if (training.runs.states[earlier], added.runs.states[run]) == (State.RUNNING, State.UNKNOWN):
             _mark_if_complete(training, columns, row, added, run)
         merged.append(source)
-    categories = {header for table in (old, new) for header in table.select_dtypes("category")}
+    categories = {header for sheet in (old, new) for header in sheet.table.select_dtypes("category")}
     return pd.DataFrame({it: _column(np.delete(entries, merged), it in categories) for it, entries in columns.items()})
-
-
-def _gives_way(training: Training, earlier: int, added: Understanding, run: int, header: str) -> bool:
-    """A result or a state that has come takes the place of "n/a", and of what was said while the run went on."""
-    role = added.roles.get(header)
-    if role not in (Role.TARGET, Role.STATE) or header not in training.roles or added.sheet.blanks(header)[run]:
-        return False
-    return training.sheet.blanks(header)[earlier] or training.runs.states[earlier] == State.RUNNING
 
 
 def _mark_if_complete(
@@ -164,14 +164,18 @@ def _mark_if_complete(
             columns[header][row] = next(iter(words), outcomes.USUAL_WORDS[State.COMPLETE])
 
 
-def _entries(table: pd.DataFrame, header: str) -> np.ndarray:
-    entries = table[header] if header in table else [np.nan] * len(table)
+def _entries(sheet: Sheet, header: str) -> np.ndarray:
+    entries = sheet.table.get(header, [np.nan] * len(sheet))
     return nesting.objects(np.nan if entry is pd.NA else entry for entry in entries)
 
 
 def _column(entries: np.ndarray, is_category: bool) -> pd.Series:
-    """With the type of its entries, unless that would turn None into NaN."""
+    """With the type of its entries, unless that would turn None into NaN. Whole numbers stay whole."""
     column = pd.Series(entries, dtype=object)
     if is_category:
         return column.astype("category")
-    return column if any(entry is None for entry in entries) else column.infer_objects()
+    if any(entry is None for entry in entries):
+        return column
+    if column.hasnans and pd.api.types.infer_dtype(column) == "integer":
+        return column.astype("Int64") if column.dropna().abs().max() < 2**63 else column
+    return column.infer_objects()

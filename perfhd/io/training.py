@@ -14,7 +14,7 @@ from perfhd.io.reading import Answer, Understanding, understand
 from perfhd.space import Space, SpaceSource, Target, names
 from perfhd.space.forms.sheet import Sheet
 from perfhd.space.spec import describing
-from perfhd.space.spec.doubts import Doubt, Topic
+from perfhd.space.spec.doubts import Doubt, Topic, asked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +68,6 @@ def describe(table: Table, target: Names = (), *, space: SpaceSource | None = No
     return describing.as_toml(replace(stated, targets=targets), training.doubts, [title, *summary.remarks(training)])
 
 
-def asked(doubts: list[Doubt]) -> str:
-    """Every question and how to answer it, as one message."""
-    return " ".join(dict.fromkeys(f"{doubt.question} {doubt.remedy}" for doubt in doubts))
-
-
 def _read(table: Table, said: Options, space: SpaceSource | None) -> Training:
     declared = None if space is None else Space.read(space)
     if is_challenge(table):
@@ -84,7 +79,8 @@ def _read(table: Table, said: Options, space: SpaceSource | None) -> Training:
         _refuse_changes(said, declared)
     with within(written.source):
         rows.check_ends(written, declared)
-        return _training(written, *_without_unclear(said, written, declared))
+        said, answer = _without_unclear(said, written)
+        return _training(written, said, declared, answer)
 
 
 def _training(
@@ -113,13 +109,11 @@ def _refuse_changes(said: Options, declared: Space) -> None:
         raise InputError(f"The space settles the choices, so {changed[0]!r} cannot be changed here. Edit the space.")
 
 
-def _without_unclear(
-    said: Options, written: Sheet, declared: Space | None
-) -> tuple[Options, Space | None, Answer | None]:
+def _without_unclear(said: Options, written: Sheet) -> tuple[Options, Answer | None]:
     """The word `unclear` is no column's name, but an answer to every doubt about a role."""
     as_features, ignored = UNCLEAR in said.feature, UNCLEAR in said.ignore
     if not (as_features or ignored) or written.spelt(UNCLEAR):
-        return said, declared, None
+        return said, None
     if as_features and ignored:
         raise InputError(f"Give {UNCLEAR} to {option('feature')} or to {option('ignore')}, and not to both.")
 
@@ -129,4 +123,4 @@ def _without_unclear(
         return said.plus(feature=columns) if as_features else said.plus(ignore=columns)
 
     named = {key: tuple(name for name in getattr(said, key) if name != UNCLEAR) for key in ("feature", "ignore")}
-    return replace(said, **named), declared, answer
+    return replace(said, **named), answer

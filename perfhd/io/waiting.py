@@ -3,7 +3,7 @@
 import numpy as np
 
 from perfhd.core.runs import State
-from perfhd.io import challenge
+from perfhd.io import challenge, meanings
 from perfhd.io.reading import Understanding
 from perfhd.io.roles import Role
 from perfhd.space.forms.sheet import Sheet
@@ -18,33 +18,46 @@ def filled_in(table: Understanding, added: Understanding) -> dict[int, int]:
     """
     if not len(table.sheet):
         return {}
-    states, running = table.runs.states, table.runs.states == State.RUNNING
-    results = [header for header, role in added.roles.items() if role is Role.TARGET]
-    had = np.column_stack([~table.sheet.blanks(header) & ~running for header in results])  # a running one's may change
-    brings = np.column_stack([~added.sheet.blanks(header) for header in results])
     n_results = table.runs.y.notna().to_numpy().sum(axis=1)
-    in_training = (n_results == 0) & (states != State.COMPLETE)
+    results = [header for header, role in added.roles.items() if role is Role.TARGET]
+    costs = [header for header in table.runs.costs if header in added.roles]
     shared = [it for it, role in table.roles.items() if role not in (Role.CHOICE, Role.STATE) and it in added.roles]
 
-    def agree(row: int, run: int) -> bool:
-        compared = (header for header in shared if not (running[row] and header in results))
-        pairs = ((_meaning(table.sheet, header, row), _meaning(added.sheet, header, run)) for header in compared)
-        return all(None in pair or pair[0] == pair[1] for pair in pairs)
+    def fills_in(run: int, row: int) -> bool:
+        before = {header: meaning(table.sheet, header, row) for header in [*shared, *results]}
+        now = {header: meaning(added.sheet, header, run) for header in before}
+        interim = [header for header in before if before[header] is not None and is_interim(table, header, row)]
+        if any(None not in (before[it], now[it]) and before[it] != now[it] for it in before if it not in interim):
+            return False
+        news = {it for it in before if now[it] is not None and (before[it] is None or it in interim)}
+        if added.runs.y.iloc[run].notna().any():  # no early result may be left, to pass for a final one
+            return bool(news.intersection(results)) and news.issuperset(set(interim).intersection(results))
+        in_training = not n_results[row] and table.runs.states[row] != State.COMPLETE
+        return in_training or (bool(news.intersection(costs)) and added.runs.states[run] == State.UNKNOWN)
 
     space = added.space  # which has the choices of both
     keys = space.keys(space.values(challenge.as_choices(table.written.with_rows(table.counted), space)))
-    is_open, found = ~np.isin(states, (State.STOPPED, State.FAILED)), {}
+    is_open, found = ~np.isin(table.runs.states, (State.STOPPED, State.FAILED)), {}
     for run, key in enumerate(space.keys(added.runs.values)):
-        has_finished = added.runs.y.iloc[run].notna().any()
-        lacks_it = (brings[run] & ~had).any(axis=1) if has_finished else in_training
-        rows = sorted(np.flatnonzero(is_open & lacks_it & (keys == key)).tolist(), key=n_results.__getitem__)
-        if (row := next((row for row in rows if agree(row, run)), None)) is not None:
+        rows = sorted(np.flatnonzero(is_open & (keys == key)).tolist(), key=n_results.__getitem__)
+        if (row := next((row for row in rows if fills_in(run, row)), None)) is not None:
             found[run], is_open[row] = row, False
     return found
 
 
-def _meaning(sheet: Sheet, header: str, row: int) -> object:
-    """An entry in a form that does not depend on how it was written, or None for a blank."""
-    entries = sheet[header]
-    number = np.fmin(*(numbers[entries.codes[row]] for numbers in entries.readings.values()))
-    return entries.names[entries.codes[row]] if np.isnan(number) else denoised(np.array([number]))[0]
+def is_interim(table: Understanding, header: str, run: int) -> bool:
+    """Whether an entry was noted while its run went on, and so gives way to a later one."""
+    role = table.roles.get(header)
+    changes = role in (Role.TARGET, Role.STATE) or (role is not Role.CHOICE and meanings.tells_progress(header))
+    return bool(changes and table.runs.states[run] == State.RUNNING)
+
+
+def meaning(sheet: Sheet, header: str, row: int) -> object:
+    """An entry in a form that does not depend on how it was written, or None for any kind of blank."""
+    if header not in sheet.table:
+        return None
+    entries, entry = sheet[header], sheet[header].codes[row]
+    number = np.fmin(*(numbers[entry] for numbers in entries.readings.values()))
+    if not np.isnan(number):
+        return denoised(np.array([number]))[0]
+    return entries.names[entry] if entries.word[entry] or not entries.numeric else None

@@ -196,3 +196,70 @@ def test_a_cell_that_is_larger_than_any_so_far_can_be_told():
     study = Study(pd.DataFrame({"arch": small, "acc": np.arange(70.0, 78)}))
     study.tell(pd.DataFrame({"arch": [small[0] + "+|conv~0|conv~1|pool~2|"], "acc": [80]}))
     assert len(study.table) == 9 and study.space.cells[0].n_nodes == 4
+
+
+def test_a_note_that_never_changed_does_not_become_a_choice_by_being_left_blank(log):
+    study = Study(log.assign(dataset="cifar10", gpu="A100"))
+    for notes in ({}, {"gpu": "A100"}, {"rack": ["a", "b", "a"]}):
+        batch = study.suggest(count=3)
+        study.tell(batch)
+        study.tell(batch.assign(acc=80, **notes))
+    assert study.space.names == ["k", "width"] and len(study.table.drop_duplicates(["k", "width"])) == len(log) + 9
+
+
+@pytest.mark.parametrize("blank", ["n/a", "nan", "-"])
+def test_any_kind_of_blank_is_filled_in(blank, log, tmp_path):
+    (tmp_path / "runs.csv").write_text(log.assign(latency=log.k / 2).to_csv(index=False) + f"64,7,{blank},{blank}\n")
+    study = Study(tmp_path / "runs.csv")
+    study.tell(pd.DataFrame([NEW | {"acc": 80, "latency": 4.5}]))
+    assert study.table[len(log) :].to_numpy().tolist() == [[64, 7, 80, 4.5]]
+
+
+def test_long_ids_dates_and_the_users_own_interval_are_kept(log):
+    ids, today = [2**62 + row for row in range(len(log))], pd.Timestamp("2021-01-01")
+    study = Study(log.assign(id=ids, date=pd.Timestamp("2020-01-01")))
+    study.tell(pd.DataFrame([NEW]))
+    study.tell(pd.DataFrame([NEW | {"acc": 80, "acc_low": 79.5, "date": today}]))
+    assert study.table.id[:-1].tolist() == ids and study.table.iloc[-1][["acc_low", "date"]].tolist() == [79.5, today]
+
+
+def test_progress_gives_way_but_an_early_result_never_passes_for_a_final_one(log):
+    running = NEW | {"state": "running", "epoch": 1, "acc": 40, "loss": 2.3}
+    table = with_rows(log.assign(state="done", epoch=10, loss=1 - log.acc / 100), running)
+    partly, wholly = (Study(table, "acc", minimize="loss") for _ in range(2))
+    partly.tell(pd.DataFrame([NEW | {"acc": 80}]))
+    wholly.tell(pd.DataFrame([final := NEW | {"epoch": 10, "acc": 80, "loss": 0.2}]))
+    assert partly.training.y.count().tolist() == [len(log) + 1, len(log)]
+    assert wholly.table[len(log) :].to_dict("records") == [final | {"state": "done"}]
+
+
+def test_a_failure_needs_no_result_though_the_table_had_no_states(log):
+    study = Study(with_rows(log, NEW))
+    study.tell(pd.DataFrame([NEW | {"state": "failed"}]))
+    assert study.table.state[len(log) :].tolist() == ["failed"]
+
+
+def test_a_cost_may_follow_its_result(log):
+    study = Study(log.assign(latency=log.k * 1.1))
+    study.tell(pd.DataFrame([NEW | {"acc": 80}]))
+    study.tell(pd.DataFrame([NEW | {"latency": 3}]))
+    assert study.table[len(log) :].to_numpy().tolist() == [[64, 7, 80, 3]]
+
+
+@pytest.mark.parametrize(
+    ("told", "message"), [(pd.DataFrame([NEW | {"train/acc": 99}]), "no column 'acc'"), (NEW, "not a dict")]
+)
+def test_what_is_not_a_table_of_results_is_refused(told, message, log):
+    with pytest.raises(InputError, match=message):
+        Study(log).tell(told)
+
+
+def test_a_batch_that_is_pasted_into_its_table_is_waiting_and_its_scores_are_no_results(log):
+    batch = Study(log).suggest(count=3)
+    study = Study(pd.concat([log, batch]))
+    assert list(study.training.runs.y) == ["acc"] and study.training.runs.pending("acc").sum() == 3
+
+
+def test_a_cost_that_came_with_candidates_is_asked_about_on_a_new_start(log):
+    with pytest.raises(InputError, match="'size_mb' a choice, or a note"):
+        Study(log.assign(size_mb=[np.nan] * 5 + [2, 1, 2, 1, 2, 1, 2]))

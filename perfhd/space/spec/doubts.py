@@ -23,3 +23,8 @@ class Doubt(NamedTuple):
     question: str
     remedy: str
     edit: str
+
+
+def asked(doubts: list[Doubt]) -> str:
+    """Every question and how to answer it, as one message."""
+    return " ".join(dict.fromkeys(f"{doubt.question} {doubt.remedy}" for doubt in doubts))

@@ -114,6 +114,15 @@ def test_a_model_of_the_second_release_answers_as_it_did_for_each_kind_of_space(
             assert_allclose(study.suggest(count=2)[score], then["next"], atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["conditions", "declared", "genotype", "lists", "matrix", "rules", "states", "tasks"])
+def test_a_model_of_the_third_release_answers_as_it_did(kind, tmp_path):
+    (tmp_path / "old").write_bytes(gzip.decompress((FIXTURES / "format3" / f"{kind}.safetensors.gz").read_bytes()))
+    study, then = Study(tmp_path / "old"), json.loads((FIXTURES / "format3" / "answers.json").read_text())[kind]
+    score = f"{study.targets[0]}_score"
+    assert_allclose(study.rank(FIXTURES / "format2" / f"{kind}.csv")[score], then["scores"], atol=1e-4)
+    assert_allclose(study.suggest(count=2)[score], then["next"], atol=1e-4)
+
+
 def test_a_file_holds_what_was_fitted_whatever_was_set_since(tmp_path):
     model = PerfHD(dim=64).fit(X, y)
     scores = model.predict(X)

@@ -18,7 +18,7 @@ from perfhd.io.reading import Understanding, understand
 from perfhd.io.roles import Role
 from perfhd.io.training import Training
 from perfhd.io.typed import noting_forms, typed
-from perfhd.space import names
+from perfhd.space import Space, names
 from perfhd.space.forms import nesting
 from perfhd.space.forms.packing import Packing
 from perfhd.space.forms.sheet import Sheet
@@ -31,33 +31,43 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
     if batch.table.empty:
         return training
     dictionaries, old = _opened(training, training.written)
-    as_before = partial(_as_before, training)
     with within(batch.source):
         rows.check_ends(batch, training.space)
         new_dictionaries, new = _opened(training, batch)
         new = _with_tasks(training, old, _under_the_same_headers(training, old, new))
         new = _with_blanks(training, old, new, carried)
-        space = training.space
-        if space.packing.cells and not space.declared:  # an inferred cell is only as large as the largest so far
-            both = dictionaries.pack(pd.concat([old.table, new.table])[old.headers])
-            space = training.again(old.with_table(both), as_before).space
-        added = understand(new, Options(ignore=training.said.ignore), replace(space, targets=training.results))
+        space = replace(_space_for_both(training, dictionaries, old, new), targets=training.results)
+        added = understand(new, Options(ignore=training.said.ignore), space)
     flat = _joined(training, old, added)
     if len(flat) > MAX_TRAINING_ROWS:
         raise InputError(f"That would make {len(flat):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")
-    has_parts = (it for it in new_dictionaries.nests if any(nesting.belongs(header, it) for header in old.headers))
-    kept_apart = {*has_parts, *old.headers}
-    nests = {it: how for it, how in new_dictionaries.nests.items() if it not in kept_apart} | dict(dictionaries.nests)
-    table = noting_forms(Packing(nests).pack(flat), training.space)
+    table = noting_forms(_packing_of_both(dictionaries, new_dictionaries, old).pack(flat), training.space)
 
-    not_choices = (it for it in carried if it in new.headers and it not in old.headers)
-    said = training.said.plus(ignore=(it for it in not_choices if added.roles.get(it) is Role.OUTSIDE))
+    not_choices = (it for it in carried if it not in old.headers and added.roles.get(it) is Role.OUTSIDE)
+    said = training.said.plus(ignore=sorted(not_choices))
     said = said if said.results else replace(said, target=tuple(map(str, training.results)))
     with within("The table with the new runs"):
-        joined = replace(training, said=said).again(Sheet(old.source, table, old.separator), as_before)
+        joined = replace(training, said=said).again(
+            Sheet(old.source, table, old.separator), partial(_as_before, training)
+        )
         if joined.doubts:
             raise InputError(asked(joined.doubts))
     return joined
+
+
+def _space_for_both(training: Training, dictionaries: Packing, old: Sheet, new: Sheet) -> Space:
+    """An inferred cell is only as large as the largest so far. Anything else widens as the batch is read."""
+    if training.space.declared or not training.space.packing.cells:
+        return training.space
+    both = dictionaries.pack(pd.concat([old.table, new.table])[old.headers])
+    return training.again(old.with_table(both), partial(_as_before, training)).space
+
+
+def _packing_of_both(dictionaries: Packing, new_dictionaries: Packing, old: Sheet) -> Packing:
+    """A batch's dictionary is packed again, unless the table has its keys as plain columns."""
+    is_plain = {it for it in new_dictionaries.nests for header in old.headers if nesting.belongs(header, it)}
+    new_nests = {it: how for it, how in new_dictionaries.nests.items() if it not in {*is_plain, *old.headers}}
+    return Packing(new_nests | dict(dictionaries.nests))
 
 
 def _as_before(training: Training, said: Options, doubts: list[Doubt]) -> Options:

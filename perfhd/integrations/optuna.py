@@ -4,7 +4,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import optuna
@@ -45,7 +44,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         self._advisor: Advisor | None = None
         self._lock = threading.Lock()  # `optimize(n_jobs=...)` calls one sampler from several threads
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return partial(type(self), seed=self.seed, device=self.device), ()
 
     def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
@@ -60,7 +59,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
 
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """The most valuable architecture that no trial has had."""
         if not search_space:
             return {}
@@ -81,7 +80,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
 
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> Any:
+    ) -> object:
         """A parameter that no trial has shown yet is drawn at random."""
         seed = np.random.default_rng([self.seed, trial.number, *param_name.encode()]).integers(2**31)
         return optuna.samplers.RandomSampler(int(seed)).sample_independent(study, trial, param_name, param_distribution)
@@ -117,7 +116,7 @@ class _Table:
         y = np.where(np.isinf(results), -np.inf, -results if minimize else results)
         self.space, self.runs = space, Runs.of(values, pd.DataFrame({"value": y}), states)
 
-    def parameters(self, values: np.ndarray) -> dict[str, Any]:
+    def parameters(self, values: np.ndarray) -> dict[str, object]:
         """One architecture's values as Optuna's parameters."""
         parameters = {}
         for name, distribution in self.distributions.items():
@@ -131,7 +130,7 @@ class _Table:
             parameters[name] = distribution.to_external_repr(float(internal))
         return parameters
 
-    def _entry(self, name: str) -> dict[str, Any]:
+    def _entry(self, name: str) -> dict[str, object]:
         distribution = self.distributions[name]
         if name in self.labels:
             return {"values": self.labels[name]}
@@ -149,7 +148,7 @@ class _Table:
         return [options[int(index(trial.params[name]))] if name in trial.params else np.nan for trial in trials]
 
 
-def _labels(distribution: CategoricalDistribution) -> list[Any]:
+def _labels(distribution: CategoricalDistribution) -> Sequence[object]:
     """Numbers keep their order. Anything else, which may be any object, is known by its text."""
     choices = list(distribution.choices)
     if all(isinstance(choice, int | float) and np.isfinite(choice) for choice in choices):

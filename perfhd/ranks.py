@@ -84,6 +84,17 @@ def kendall_tau(truth: ArrayLike, scores: ArrayLike) -> float:
     return float(stats.kendalltau(truth, scores).statistic) if has_order(scores) else 0.0
 
 
+def spearman_rho(truth: ArrayLike, scores: ArrayLike) -> float:
+    """Spearman's ρ for one task: the correlation of the two sets of ranks, in which ties share their average.
+
+    NaN if the truth has no order, and 0 if the scores have none.
+    """
+    truth, scores = _known(truth, scores)
+    if not has_order(truth):
+        return np.nan
+    return float(np.corrcoef(ranks(truth), ranks(scores))[0, 1]) if has_order(scores) else 0.0
+
+
 def precision_at(truth: ArrayLike, scores: ArrayLike, k: int) -> float:
     """The share of the k best-scored architectures that are as good as the truly k-th best, for one task."""
     truth, scores = _known(truth, scores)

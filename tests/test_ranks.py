@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 from perfhd import ranks
 
@@ -40,9 +41,24 @@ def test_tau_counts_concordant_less_discordant_pairs(truth, random):
     assert ranks.kendall_tau(truth, scores) == pytest.approx(signs.sum() / (len(truth) * (len(truth) - 1)))
 
 
-def test_constant_scores_earn_nothing_and_a_constant_truth_cannot_be_scored():
-    assert ranks.kendall_tau([1, 2, 3], [5, 5, 5]) == 0
-    assert np.isnan(ranks.kendall_tau([5, 5, np.nan], [1, 2, 3]))
+def test_rho_by_hand_with_a_swap_a_tie_and_an_unknown_result():
+    # 1 − 6Σd²/(n(n² − 1)), with Σd² = 2. The unknown row's score must take up no rank.
+    assert ranks.spearman_rho([1, 2, np.nan, 3, 4], [10, 30, 25, 20, 900]) == pytest.approx(1 - 6 * 2 / (4 * 15))
+    # Centred ranks (−1, 0, 1) and (−½, −½, 1).
+    assert ranks.spearman_rho([1, 2, 3], [5, 5, 9]) == pytest.approx(1.5 / np.sqrt(2 * 1.5))
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), max_size=30))
+def test_rho_is_scipys_however_many_ties_there_are(pairs):
+    truth, scores = np.array([(0, 1), (1, 0), *pairs]).T
+    assert ranks.spearman_rho(truth, scores) == pytest.approx(stats.spearmanr(truth, scores).statistic)
+
+
+@pytest.mark.parametrize("correlation", [ranks.kendall_tau, ranks.spearman_rho])
+def test_constant_scores_earn_nothing_and_a_constant_truth_cannot_be_scored(correlation):
+    assert correlation([1, 2, 3], [5, 5, 5]) == 0
+    assert np.isnan(correlation([5, 5, np.nan], [1, 2, 3]))
+    assert np.isnan(correlation([1, 2, 3], [1, np.nan, 3]))
 
 
 def test_measures_at_the_top_by_hand():

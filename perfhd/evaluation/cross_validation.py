@@ -37,7 +37,8 @@ def cross_validate(
 ) -> pd.DataFrame:
     """Fit every named ranker on every split (4 × 5 folds by default), and score it on the rows held out.
 
-    Returns a row per method, split and task, with `tau`, and `precision` and `regret` among the `top` best-scored.
+    Returns a row per method, split and task, with Kendall's `tau`, Spearman's `rho`, and `precision` and `regret`
+    among the `top` best-scored.
     Splits share the cores through threads, or with `n_jobs` through joblib. `cache` is a folder that keeps them.
     """
     check_count("top", top)
@@ -95,6 +96,7 @@ def measure(y: pd.DataFrame, split: Split, scores: np.ndarray, top: int = 10) ->
         {
             "task": y.columns[usable],
             "tau": [ranks.kendall_tau(*pair) for pair in pairs],
+            "rho": [ranks.spearman_rho(*pair) for pair in pairs],
             "precision": [ranks.precision_at(*pair, top) for pair in pairs],
             "regret": [ranks.regret_at(*pair, top) for pair in pairs],
         }

@@ -75,3 +75,13 @@ def test_a_fitted_model_is_let_go_before_the_next_is_fitted(monkeypatch):
     X, y, *_ = datasets.simulate(n_train=30, n_test=1)
     evaluation.cross_validate({"ridge": Ridge()}, X, y, n_jobs=1)
     assert n_alive == [0] * 20
+
+
+def test_rho_stands_beside_tau_and_can_be_summarised_and_paired():
+    y = pd.DataFrame({"acc": [0, 9, 1, 2, 3, 4]})
+    split = evaluation.Split(0, 0, np.arange(2), np.arange(2, 6), 0.0)
+    scores = {"swapped": [1, 3, 2, 4], "perfect": [1, 2, 3, 4]}
+    results = pd.concat(evaluation.measure(y, split, np.c_[it]).assign(method=name) for name, it in scores.items())
+    assert list(results)[:3] == ["task", "tau", "rho"]
+    assert evaluation.summarise(results, "rho")["mean"].tolist() == pytest.approx([0.8, 1])
+    assert evaluation.paired(results, "swapped", "rho").loc["perfect", "mean"] == pytest.approx(0.2)

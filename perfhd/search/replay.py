@@ -1,7 +1,8 @@
 """Searches replayed on a benchmark whose results are all known, counting the trainings that each would have cost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,20 @@ from perfhd.core import cache as caching
 from perfhd.core.files import StrPath
 from perfhd.errors import InputError, check_choice
 from perfhd.search import strategies as ways
+from perfhd.search.advisor import N_START
 from perfhd.search.trainer import Trainer
 from perfhd.space import Space, SpaceSource
 
-STRATEGIES = ("suggest", "regularised evolution", "greedy evolution", "random search")
-WITH_OPTUNA = ("suggest", "Optuna GP", "Optuna TPE", *STRATEGIES[1:])  # these need the extra `optuna`
+if TYPE_CHECKING:
+    from optuna.samplers import BaseSampler
+
+Strategy: TypeAlias = str | Callable[..., "BaseSampler"]
+Search = Callable[[Trainer, int], Iterator[int]]
+
+_OPTUNA = {"Optuna GP": "GPSampler", "Optuna TPE": "TPESampler"}
+_CHEAP = ("regularised evolution", "greedy evolution", "random search")  # these fit no model, so they need no limit
+STRATEGIES = ("suggest", "plain GP", *_CHEAP)
+WITH_OPTUNA = ("suggest", "plain GP", *_OPTUNA, *_CHEAP)  # these need the extra `optuna`
 
 
 def replay(
@@ -24,7 +34,7 @@ def replay(
     seeds: Iterable[int] = range(20),
     *,
     space: SpaceSource | None = None,
-    strategies: Iterable[str] = STRATEGIES,
+    strategies: Iterable[Strategy] = STRATEGIES,
     n_start: int = 10,
     batch: int = 1,
     top_share: float = 0.001,
@@ -32,20 +42,51 @@ def replay(
     n_jobs: int | None = None,
     cache: StrPath | None = None,
 ) -> pd.DataFrame:
-    """A row per strategy and seed: the `trainings` up to the first architecture in the best `top_share` of y.
+    """Count the trainings that each strategy needs, from nothing, to find one of a benchmark's best architectures.
 
-    Every strategy starts from nothing, with its default settings, and is given the space but not the list X.
-    Evolution's population is `n_start`, and `suggest` is asked for `batch` at a time. A repeat costs no training.
-    Those that fit a model give up after `limit` trainings, which is recorded as infinity.
+    The rules are the same for all. Equivalent rows are one network, whose result is the mean of theirs, and the goal
+    is to be among the best `top_share` of the rows by that result. A repeat costs no training, nor does a cell with
+    no path or a broken rule. Only the benchmark's rows are trained: `suggest` has them as its candidates, and a
+    search that asks for something else, or goes round in circles, gets the nearest that it has not trained.
+
+    Parameters
+    ----------
+    X, y
+        The benchmark's architectures and all their results. Higher is better.
+    seeds
+        Each strategy is run once with each.
+    space
+        The space, if it is not to be inferred from X. Rows outside it are never trained, and cannot be the goal.
+    strategies
+        Names from `WITH_OPTUNA`, and anything that makes an Optuna sampler when it is called with `seed=`: a class,
+        a `functools.partial` of one, or a function. The named models all start from five architectures.
+    n_start
+        Evolution's population.
+    batch
+        How many `suggest` is asked for at a time.
+    top_share
+        The share of the rows that are good enough.
+    limit
+        The trainings after which a strategy gives up. Evolution and random search never do.
+    n_jobs, cache
+        The number of processes, and a folder that keeps finished searches.
+
+    Returns
+    -------
+    A row for each `strategy` and `seed`, with its `trainings`. Those are infinite if it gave up.
     """
     if not 2 <= n_start <= len(X) or y.isna().any():
         raise InputError("A replay needs a result for every architecture, and 2 or more of them to start from.")
+    named, seeds = _named(strategies), list(seeds)
+    searches = {name: _search(strategy, n_start, batch) for name, strategy in named.items()}
     trainer = Trainer(Space.covering(X, space), X, y.to_numpy(dtype=float), top_share)
-    runs = pd.MultiIndex.from_product([strategies, seeds], names=["strategy", "seed"])
-    counts = Parallel(n_jobs=n_jobs)(
-        delayed(caching.call)(cache, _trainings, trainer, strategy, seed, n_start, batch, limit)
-        for strategy, seed in runs
+    # Arrays that joblib mapped to memory would have other cache keys.
+    counts = Parallel(n_jobs=n_jobs, max_nbytes=None)(
+        delayed(caching.call)(cache, _trainings, trainer, search, seed, np.inf if name in _CHEAP else limit)
+        for name, search in searches.items()
+        for seed in seeds
     )
+    runs = pd.MultiIndex.from_product([list(searches), seeds], names=["strategy", "seed"])
     return runs.to_frame(index=False).assign(trainings=counts)
 
 
@@ -62,21 +103,59 @@ def medians(runs: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
     return pd.DataFrame({name: summary(counts) for name, counts in by_strategy}).T.rename_axis("strategy")
 
 
-def _trainings(trainer: Trainer, strategy: str, seed: int, n_start: int, batch: int, limit: int) -> float:
-    check_choice("strategy", strategy, WITH_OPTUNA)
-    search, most = {
-        "suggest": (partial(ways.suggest, batch=batch), limit),
-        "Optuna GP": (partial(ways.with_optuna, sampler="GPSampler"), limit),
-        "Optuna TPE": (partial(ways.with_optuna, sampler="TPESampler"), limit),
-        "regularised evolution": (partial(ways.evolution, population=n_start, tournament=0.3), np.inf),
-        "greedy evolution": (partial(ways.evolution, population=n_start, tournament=1.0), np.inf),
-        "random search": (partial(ways.random_search), np.inf),
-    }[strategy]
+def _named(strategies: Iterable[Strategy]) -> dict[str, Strategy]:
+    named: dict[str, Strategy] = {}
+    for strategy in strategies:
+        if (name := _name(strategy)) in named:
+            raise InputError(
+                f"Two strategies are called {name!r}. Drop one, or give each a function with its own name."
+            )
+        named[name] = strategy
+    return named
+
+
+def _name(strategy: Strategy) -> str:
+    if isinstance(strategy, str):
+        check_choice("strategy", strategy, WITH_OPTUNA)
+        return strategy
+    if isinstance(strategy, partial):
+        settings = ", ".join(f"{key}={value!r}" for key, value in strategy.keywords.items())
+        return f"{_name(strategy.func)}({settings})"
+    kind = type(strategy).__name__
+    if not callable(strategy):
+        raise InputError(
+            f"A strategy is a name or makes a sampler for each seed, which this {kind} cannot. Pass a sampler's class, "
+            "or functools.partial(the class, its settings), and not a sampler that is already made."
+        )
+    return getattr(strategy, "__name__", kind)
+
+
+def _search(strategy: Strategy, n_start: int, batch: int) -> Search:
+    own: dict[str, Search] = {
+        "suggest": partial(ways.suggest, batch=batch),
+        "plain GP": ways.plain_gp,
+        "regularised evolution": partial(ways.evolution, population=n_start, tournament=0.3),
+        "greedy evolution": partial(ways.evolution, population=n_start, tournament=1.0),
+        "random search": ways.random_search,
+    }
+    if isinstance(strategy, str) and strategy in own:
+        return own[strategy]
+
+    import optuna
+
+    from perfhd.search.samplers import with_optuna
+
+    if isinstance(strategy, str):
+        strategy = partial(getattr(optuna.samplers, _OPTUNA[strategy]), n_startup_trials=N_START)
+    return partial(with_optuna, make_sampler=strategy)
+
+
+def _trainings(trainer: Trainer, search: Search, seed: int, limit: float) -> float:
     trained: set[int] = set()
-    for step, row in enumerate(search(trainer, seed)):
-        trained.add(row)
+    for row in search(trainer, seed):
+        trained.add(trainer.network_of[row])
         if trainer.results[row] >= trainer.good_enough:
             return len(trained)
-        if len(trained) >= most or step >= 5 * min(most, len(trainer.results)):  # or it goes round in circles
+        if len(trained) >= limit:
             break
     return np.inf

@@ -2,86 +2,78 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from perfhd.core.runs import Runs
-from perfhd.search.advisor import Advisor
-from perfhd.search.trainer import Trainer
-from perfhd.space import Space
-from perfhd.space.model import Kind
+from perfhd.ranks import normal_scores
+from perfhd.search.acquisition import log_expected_improvement
+from perfhd.search.advisor import N_START, Advisor
+from perfhd.search.trainer import Ledger, Trainer
 
-if TYPE_CHECKING:
-    from optuna.distributions import BaseDistribution
-
-NEIGHBOURS = 10  # where rows sample a continuous space, a mutation leads to one of so many
+NEIGHBOURS = 10  # where the rows only sample their space, a mutation leads to one of so many
+LENGTH_SCALE = 2.0  # of the plain process, in root-mean-square distances between architectures
+NOISE = 0.01  # its variance, on normal scores
 
 
 def suggest(trainer: Trainer, seed: int, batch: int = 1) -> Iterator[int]:
-    """What `Study.suggest` and `tell` do in a loop, from an empty table."""
+    """What `Study.suggest` and `tell` do in a loop, from an empty table, with the benchmark's rows as candidates."""
     from perfhd.bayes import BayesHD
 
     advisor, rows = Advisor(BayesHD(random_state=seed, device="cpu"), seed), list[int]()
-    while True:
+    while len(rows) < len(trainer.networks):
         runs = Runs.of(trainer.values[rows], pd.DataFrame({"result": trainer.results[rows]}))
-        if not len(picks := advisor.advise(trainer.space, runs, "result", batch).picks.pool.X.values):
-            return
-        for values in picks:
-            rows.append(trainer.row(values, rows))
-            yield rows[-1]
+        advice = advisor.advise(trainer.space, runs, "result", batch, candidates=trainer.offer)
+        picks = trainer.networks[advice.picks.pool.rows].tolist()
+        rows += picks
+        yield from picks
+
+
+def plain_gp(trainer: Trainer, seed: int) -> Iterator[int]:
+    """The control: expected improvement under a Matérn 5/2 process that learns no hyperparameter."""
+    points, results = trainer.features, trainer.results[trainer.networks]
+    squares, starts = (points**2).sum(axis=1), np.random.default_rng(seed).permutation(len(points))[:N_START]
+    tried, kernel = list[int](), np.empty((0, len(points)))  # between those tried and all
+    while len(tried) < len(points):
+        pick = starts[len(tried)] if len(tried) < len(starts) else _most_promising(kernel, tried, results[tried])
+        tried.append(pick)
+        distances = np.sqrt(np.maximum(squares + squares[pick] - 2 * (points @ points[pick]), 0))
+        r = np.sqrt(5) * distances / LENGTH_SCALE
+        kernel = np.vstack([kernel, (1 + r + r**2 / 3) * np.exp(-r)])
+        yield int(trainer.networks[pick])
+
+
+def _most_promising(kernel: np.ndarray, tried: list[int], results: np.ndarray) -> int:
+    scores, factor = normal_scores(results), np.linalg.cholesky(kernel[:, tried] + NOISE * np.eye(len(tried)))
+    whitened = linalg.solve_triangular(factor, kernel, lower=True)
+    mean = linalg.solve_triangular(factor, scores, lower=True) @ whitened
+    std = np.sqrt(np.maximum(1 - (whitened**2).sum(axis=0), 1e-12))
+    gains = log_expected_improvement(mean, std, scores.max())
+    gains[tried] = -np.inf
+    return int(gains.argmax())
 
 
 def random_search(trainer: Trainer, seed: int) -> Iterator[int]:
-    """Every row once, in a random order."""
-    return iter(np.random.default_rng(seed).permutation(len(trainer.results)).tolist())
+    """Every network once, in a random order."""
+    return iter(np.random.default_rng(seed).permutation(trainer.networks).tolist())
 
 
 def evolution(trainer: Trainer, seed: int, population: int, tournament: float) -> Iterator[int]:
     """Real et al. (2019): mutate a tournament's winner, and retire the oldest. A share of them enters it."""
-    rng = np.random.default_rng(seed)
-    alive = deque(rng.permutation(len(trainer.results))[:population].tolist(), maxlen=population)
+
+    @cache
+    def mutants(parent: int) -> np.ndarray:
+        rows = np.flatnonzero((trainer.places != trainer.places[parent]).sum(axis=1) == 1)
+        return rows if len(rows) else np.argsort(trainer.distances(trainer.values[parent]))[1 : 1 + NEIGHBOURS]
+
+    rng, ledger = np.random.default_rng(seed), Ledger(trainer)
+    alive = deque(map(ledger.answer_row, rng.permutation(trainer.networks)[:population].tolist()), maxlen=population)
     yield from list(alive)
-    while True:
-        entrants = rng.choice(alive, max(1, round(tournament * population)), replace=False)
+    while len(ledger.trained) < len(trainer.networks):
+        entrants = rng.choice(alive, max(1, round(tournament * len(alive))), replace=False)
         parent = entrants[trainer.results[entrants].argmax()]
-        mutants = np.flatnonzero((trainer.places != trainer.places[parent]).sum(axis=1) == 1)
-        if not len(mutants):
-            mutants = np.argsort(trainer.distances(trainer.values[parent]))[1 : 1 + NEIGHBOURS]
-        alive.append(int(rng.choice(mutants)))
+        alive.append(ledger.answer_row(int(rng.choice(mutants(parent)))))
         yield alive[-1]
-
-
-def with_optuna(trainer: Trainer, seed: int, sampler: str) -> Iterator[int]:
-    """One of Optuna's samplers, with its defaults. It is told the row that was trained, whatever it asked for."""
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize", sampler=getattr(optuna.samplers, sampler)(seed=seed))
-    space, rows = trainer.space, list[int]()
-    distributions = {name: _distribution(space, j) for j, name in enumerate(space.names)}
-    while True:
-        trial = study.ask(distributions)
-        asked = np.array([trial.params[name] for name in space.names], dtype=float)
-        rows.append(row := trainer.row(asked, rows))
-        study.tell(trial, state=optuna.trial.TrialState.FAIL)  # which samplers pass over
-        trained = {
-            name: None if np.isnan(cell) else cell
-            for name, cell in zip(space.names, trainer.values[row].tolist(), strict=True)
-        }
-        study.add_trial(
-            optuna.trial.create_trial(params=trained, distributions=distributions, value=trainer.results[row])
-        )
-        yield row
-
-
-def _distribution(space: Space, j: int) -> "BaseDistribution":
-    from optuna import distributions
-
-    column, options = space.columns[j], space.options(j).tolist()
-    if span := column.range:
-        return distributions.FloatDistribution(span.low, span.high, log=span.log)
-    if column.kind is Kind.INT and not column.can_be_blank and not column.depth and len(set(np.diff(options))) == 1:
-        return distributions.IntDistribution(int(options[0]), int(options[-1]), step=int(options[1] - options[0]))
-    return distributions.CategoricalDistribution([*options, None] if column.can_be_blank or column.depth else options)

@@ -4,7 +4,8 @@ from perfhd.baselines.boosters import CatBoost, LightGBM
 from perfhd.baselines.gp import GPNASRegressor
 from perfhd.baselines.gpnas import GPNAS, GPNASEnsemble
 from perfhd.baselines.matern import Matern
+from perfhd.baselines.recipe import Recipe
 from perfhd.baselines.ridge import Ridge
 from perfhd.baselines.stack import Stack
 
-__all__ = ["GPNAS", "CatBoost", "GPNASEnsemble", "GPNASRegressor", "LightGBM", "Matern", "Ridge", "Stack"]
+__all__ = ["GPNAS", "CatBoost", "GPNASEnsemble", "GPNASRegressor", "LightGBM", "Matern", "Recipe", "Ridge", "Stack"]

@@ -28,6 +28,9 @@ class PerTask(Ranker, Generic[R]):
     def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> R:
         raise NotImplementedError
 
+    def _predict_task(self, regressor: R, table: np.ndarray) -> np.ndarray:
+        return regressor.predict(table)
+
     def _fit(self, values: np.ndarray, y: np.ndarray) -> None:
         totals = features.totals(self.space_, values)
         self.total_scaling_ = (totals.mean(axis=0), totals.std(axis=0) + 1e-9) if self.totals else None
@@ -42,7 +45,8 @@ class PerTask(Ranker, Generic[R]):
     def _predict(self, values: np.ndarray) -> np.ndarray:
         table = self._with_totals(values)
         worthwhile = self.n_jobs != 1 and len(table) > 1_000
-        return np.column_stack(threads.each(lambda regressor: regressor.predict(table), self.regressors_, worthwhile))
+        scores = threads.each(lambda regressor: self._predict_task(regressor, table), self.regressors_, worthwhile)
+        return np.column_stack(scores)
 
     def _with_totals(self, values: np.ndarray) -> np.ndarray:
         if self.total_scaling_ is None:

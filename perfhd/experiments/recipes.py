@@ -1,24 +1,22 @@
 """Plain regressors on a chosen preparation of the data, for the papers' claims about what else was tried."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 
 from perfhd import ranks
-from perfhd.baselines import GPNASRegressor, libraries
+from perfhd.baselines import GPNASRegressor, Recipe, libraries
 from perfhd.baselines.fitting import Regressor
-from perfhd.baselines.per_task import PerTask
-from perfhd.space import Space, SpaceSource
-from perfhd.space.model import features
+from perfhd.space.model import Schema, features
+
+RIDGE = RidgeCV(np.logspace(-2, 3, 21))
 
 
-def _one_hot_depth(space: Space, values: np.ndarray) -> np.ndarray:
+def _one_hot_depth(space: Schema, values: np.ndarray) -> np.ndarray:
     depth = space.index["depth"]
     others = np.delete(features.centred(space, values), depth, axis=1)
     return np.hstack([others, values[:, [depth]] == space.levels(depth)])
@@ -28,45 +26,12 @@ def _noisy_logits(y: np.ndarray) -> np.ndarray:
     return ranks.logit_scores(y) + np.random.default_rng(0).normal(0, 0.1, y.shape)
 
 
-FEATURES: dict[str, Callable[[Space, np.ndarray], np.ndarray]] = {
-    "digits": features.digits,
-    "centred": features.centred,
-    "one-hot": features.one_hot,
-    "one-hot depth": _one_hot_depth,
-}
-LABELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "ranks": ranks.rank_weights,
-    "logits": ranks.logit_scores,
-    "normal scores": ranks.normal_scores,
-    "noisy logits": _noisy_logits,
-    "arcsines": lambda y: np.arcsin(2 * special.expit(ranks.logit_scores(y)) - 1),
-}
-RIDGE = RidgeCV(np.logspace(-2, 3, 21))
+def _arcsines(y: np.ndarray) -> np.ndarray:
+    return np.arcsin(2 * special.expit(ranks.logit_scores(y)) - 1)
 
 
-class Recipe(PerTask[Regressor]):
-    """Any scikit-learn regressor, on one of `FEATURES` and one of `LABELS`."""
-
-    def __init__(
-        self,
-        regressor: BaseEstimator,
-        features: str = "centred",
-        labels: str = "logits",
-        space: SpaceSource | None = None,
-    ) -> None:
-        self.regressor = regressor
-        self.features = features
-        self.labels = labels
-        self.space = space
-
-    def _features(self, values: np.ndarray) -> np.ndarray:
-        return FEATURES[self.features](self.space_, values)
-
-    def _labels(self, y: np.ndarray) -> np.ndarray:
-        return LABELS[self.labels](y)
-
-    def _fit_task(self, table: np.ndarray, labels: np.ndarray) -> Regressor:
-        return clone(self.regressor).fit(table, labels)
+def _as_the_paper(regressor: BaseEstimator) -> Recipe:
+    return Recipe(regressor, "centred", "logits")
 
 
 def stumps(rounds: int) -> Regressor:
@@ -80,12 +45,12 @@ def families(rounds: int) -> dict[str, Recipe]:
     """The kinds of model that the stacking paper tried (§2.4), all on its prepared data. It gives no settings."""
     kernel_ridge = GridSearchCV(KernelRidge(kernel="rbf"), {"alpha": [0.01, 0.1], "gamma": [0.003, 0.02]}, cv=3)
     return {
-        "Boosted stumps": Recipe(stumps(rounds)),
-        "Boosting, untuned": Recipe(GradientBoostingRegressor(random_state=0)),
-        "Linear regression": Recipe(LinearRegression()),
-        "Random forest": Recipe(RandomForestRegressor(max(rounds // 10, 5), max_features=0.5, random_state=0)),
-        "Kernel ridge": Recipe(kernel_ridge),
-        "Ridge, one-hot": Recipe(RIDGE, "one-hot"),
+        "Boosted stumps": _as_the_paper(stumps(rounds)),
+        "Boosting, untuned": _as_the_paper(GradientBoostingRegressor(random_state=0)),
+        "Linear regression": _as_the_paper(LinearRegression()),
+        "Random forest": _as_the_paper(RandomForestRegressor(max(rounds // 10, 5), max_features=0.5, random_state=0)),
+        "Kernel ridge": _as_the_paper(kernel_ridge),
+        "Ridge, one-hot": Recipe(RIDGE, "one-hot", "logits"),
     }
 
 
@@ -93,15 +58,15 @@ def preparations(rounds: int) -> dict[str, Recipe]:
     """The stacking paper's preparation (§2.2) with one thing changed, under boosted stumps and two other models."""
     booster, gpnas = stumps(rounds), GPNASRegressor()
     return {
-        "As the paper": Recipe(booster),
-        "One-hot depth": Recipe(booster, features="one-hot depth"),
-        "Raw digits": Recipe(booster, features="digits"),
+        "As the paper": _as_the_paper(booster),
+        "One-hot depth": Recipe(booster, _one_hot_depth, "logits"),
+        "Raw digits": Recipe(booster, "digits", "logits"),
         "Raw ranks": Recipe(booster, labels="ranks"),
         "Normal scores": Recipe(booster, labels="normal scores"),
-        "Arcsines": Recipe(booster, labels="arcsines"),
-        "Noise on the labels": Recipe(booster, labels="noisy logits"),
-        "Ridge, logits": Recipe(RIDGE, "one-hot"),
+        "Arcsines": Recipe(booster, labels=_arcsines),
+        "Noise on the labels": Recipe(booster, labels=_noisy_logits),
+        "Ridge, logits": Recipe(RIDGE, "one-hot", "logits"),
         "Ridge, raw ranks": Recipe(RIDGE, "one-hot", "ranks"),
-        "GP-NAS, prepared": Recipe(gpnas),
+        "GP-NAS, prepared": _as_the_paper(gpnas),
         "GP-NAS, raw": Recipe(gpnas, "digits", "ranks"),
     }

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 
 from perfhd import ranks
+from perfhd.baselines import recipe
 from perfhd.core import cache as caching
 from perfhd.core import threads
 from perfhd.core.files import StrPath
@@ -25,7 +26,7 @@ from perfhd.space import Architectures, Encoded, Space, SpaceSource, as_frame
 
 
 def cross_validate(
-    rankers: Mapping[Any, Ranker],
+    rankers: Mapping[Any, BaseEstimator],
     X: Architectures,
     y: Results,
     splits: Sequence[Split] | None = None,
@@ -36,6 +37,9 @@ def cross_validate(
     cache: StrPath | None = None,
 ) -> pd.DataFrame:
     """Fit every named ranker on every split (4 × 5 folds by default), and score it on the rows held out.
+
+    A scikit-learn regressor or Pipeline may stand for a ranker. A clone of it is fitted for each task, on the rows of X
+    that have that task's result, with X and y as they are. `baselines.Recipe` gives it our features instead.
 
     Returns a row per method, split and task, with Kendall's `tau`, Spearman's `rho`, and `precision` and `regret`
     among the `top` best-scored.
@@ -53,7 +57,7 @@ def cross_validate(
 
 
 def held_out_scores(
-    rankers: Mapping[Any, Ranker],
+    rankers: Mapping[Any, BaseEstimator],
     X: Architectures,
     y: pd.DataFrame,
     splits: Sequence[Split] | None = None,
@@ -67,18 +71,29 @@ def held_out_scores(
     The space is settled once, from X alone. A ranker sees only its training rows' results, so those are re-ranked
     and everything else is fitted inside the fold.
     """
-    space = Space.covering(X, space or next(filter(None, (ranker.space for ranker in rankers.values())), None))
+    for model in rankers.values():
+        recipe.check_regressor(model)
+    if isinstance(X, Encoded):  # then only the space can write the user's columns
+        rankers = {method: recipe.as_ranker(model) for method, model in rankers.items()}
+    declared = (model.space for model in rankers.values() if isinstance(model, Ranker))
+    space = Space.covering(X, space or next(filter(None, declared), None))
     encoded = Encoded(space.values(X))
     splits = folds(encoded, space=space) if splits is None else splits
     keys, jobs = [], []
-    for method, ranker in rankers.items():
-        own = space if ranker.space is None else Space.covering(X, ranker.space)
-        values = encoded.values if own is space else own.values(X)
+    for method, model in rankers.items():
+        if isinstance(model, Ranker):
+            own = space if model.space is None else Space.covering(X, model.space)
+            rows = encoded.values if own is space else own.values(X)
+        else:
+            rows = X if isinstance(X, pd.DataFrame | np.ndarray) else as_frame(X)
         for split in splits:
             if ranks.has_order(results := y.iloc[split.train].reset_index(drop=True)).any():
-                arguments = ranker.within(own), values[split.train], results, values[split.test]
+                data = rows.take(split.train, axis=0), results, rows.take(split.test, axis=0)
                 keys.append((method, split))
-                jobs.append(partial(caching.call, cache, _fit_and_predict, *arguments))
+                if isinstance(model, Ranker):
+                    jobs.append(partial(caching.call, cache, _fit_and_predict, model.within(own), *data))
+                else:
+                    jobs.append(partial(caching.call, cache, recipe.fit_and_predict, clone(model), *data))
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # reported once, for all splits
         if n_jobs is None:
             outcomes = threads.each(call, jobs, label="Cross-validating")
@@ -104,7 +119,7 @@ def measure(y: pd.DataFrame, split: Split, scores: np.ndarray, top: int = 10) ->
 
 
 def sweep(
-    ranker: Ranker,
+    ranker: BaseEstimator,
     X: Architectures,
     y: Results,
     splits: Sequence[Split] | None = None,
@@ -114,6 +129,7 @@ def sweep(
     **grid: Iterable[Any],
 ) -> pd.DataFrame:
     """`cross_validate` over every combination of the settings in `grid`, with a column for each setting."""
+    recipe.check_regressor(ranker)
     settings = list(ParameterGrid({name: list(values) for name, values in grid.items()}))
     rankers = {i: clone(ranker).set_params(**setting) for i, setting in enumerate(settings)}
     results = cross_validate(rankers, X, y, splits, n_jobs=n_jobs, cache=cache)
@@ -121,7 +137,7 @@ def sweep(
 
 
 def learning_curve(
-    rankers: Mapping[str, Ranker],
+    rankers: Mapping[str, BaseEstimator],
     X: Architectures,
     y: Results,
     sizes: Iterable[int],

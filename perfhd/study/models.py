@@ -20,6 +20,8 @@ from perfhd.space.names import key
 from perfhd.study.measured import LEAST_MEASURED, MeasuredCost
 
 if TYPE_CHECKING:  # these are slow to load, and a mistake in the input should not wait for them
+    from sklearn.base import BaseEstimator
+
     from perfhd.bayes import BayesHD
     from perfhd.core.ranker import Ranker
 
@@ -30,10 +32,15 @@ def is_bayesian(ranker: "Ranker") -> "TypeGuard[BayesHD]":
 
 
 class Models:
-    """given: a ranker or a method's name. If the table comes from a saved model, that model, which `is_fitted`."""
+    """given: a ranker, a regressor or a method's name; or the saved model that the table is from, which `is_fitted`."""
 
     def __init__(
-        self, table: Understanding, given: "Ranker | str", device: str, random_state: int, is_fitted: bool = False
+        self,
+        table: Understanding,
+        given: "BaseEstimator | str",
+        device: str,
+        random_state: int,
+        is_fitted: bool = False,
     ) -> None:
         self.table, self.given, self.device, self.random_state = table, given, device, random_state
         self.is_saved = is_fitted
@@ -55,8 +62,17 @@ class Models:
 
     @cached_property
     def ranker(self) -> "Ranker":
-        """As it was given. A name becomes a ranker only now, since that loads the heavy libraries."""
-        return make_ranker(self.given, self.random_state, self.device) if isinstance(self.given, str) else self.given
+        """What was given. A name becomes a ranker only now, since that loads the heavy libraries."""
+        if isinstance(self.given, str):
+            return make_ranker(self.given, self.random_state, self.device)
+        from perfhd.baselines.recipe import as_ranker
+
+        return as_ranker(self.given)
+
+    @property
+    def name(self) -> str:
+        """The class that the user knows the model by."""
+        return type(self.ranker if isinstance(self.given, str) else self.given).__name__
 
     @property
     def fitted_if_any(self) -> "Ranker":

@@ -36,7 +36,7 @@ def save(path: StrPath, models: Models) -> None:
     if is_table(path):
         raise InputError(f"{path} is named like a table. End a model's name with .safetensors.")
     if not isinstance(models.ranker, SavedRanker):
-        raise InputError(f"A {type(models.ranker).__name__} cannot be saved. Use the method bayes, record or gram.")
+        raise InputError(f"A {models.name} cannot be saved. Use the method bayes, record or gram.")
     model = copy.copy(models.model())
     assert isinstance(model, SavedRanker)
     model.runs_ = replace(models.table.runs, targets=models.targets())

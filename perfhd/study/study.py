@@ -31,6 +31,7 @@ from perfhd.study.models import Models, is_bayesian
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from sklearn.base import BaseEstimator
 
     from perfhd.core.ranker import Ranker
 
@@ -52,7 +53,8 @@ class Study:
     space
         A `Space`, a TOML file or a dictionary. By default it is inferred from the table.
     ranker
-        A ranker, or a method's name. The default is BayesHD.
+        A ranker, a method's name, or a scikit-learn regressor or Pipeline. The default is BayesHD. A regressor gets
+        the choices as `search` writes them, and each target in its own units, negated if it is minimised.
     device
         Where a ranker that is given by name computes.
     random_state
@@ -77,7 +79,7 @@ class Study:
         target: Names = (),
         *,
         space: SpaceSource | None = None,
-        ranker: "Ranker | str | None" = None,
+        ranker: "BaseEstimator | str | None" = None,
         device: str = "auto",
         random_state: int = 0,
         **options: Names,
@@ -88,7 +90,8 @@ class Study:
         self._advisors: dict[bool, Advisor] = {}  # one for the whole space, and one for candidates
         self._carried: set[str] = set()  # the columns that answers have had beside their choices
         if saving.is_table(train):
-            self._begin(read_training(train, target, space=space or getattr(ranker, "space", None), **options))
+            own_space = _space_of(ranker)
+            self._begin(read_training(train, target, space=space or own_space, **options))
             return
         for name, given in (("method", ranker), ("space", space)):
             if given is not None:
@@ -159,13 +162,13 @@ class Study:
         return ranked
 
     def evaluate(
-        self, rankers: "Mapping[str, Ranker] | None" = None, top: int | None = None, n_repeats: int | None = None
+        self, rankers: "Mapping[str, BaseEstimator] | None" = None, top: int | None = None, n_repeats: int | None = None
     ) -> pd.DataFrame:
-        """Cross-validated τ and top-k precision, per target and named ranker."""
+        """Cross-validated τ and top-k precision, per target and named ranker or regressor."""
         training, targets = self._table("has no results to hold out"), self.targets
         from perfhd.study import trust
 
-        rankers = rankers or {type(self._models.ranker).__name__: self._models.ranker}
+        rankers = rankers or {self._models.name: self._models.ranker}
         try:
             return trust.assess(rankers, training, targets, top, n_repeats, self.random_state)
         except InputError as error:
@@ -226,7 +229,7 @@ class Study:
         priced, whole_space = self._costs(candidates, budget, costs), candidates is None
         if not is_bayesian(ranker := self._models.fitted_if_any):
             raise InputError(
-                f"Suggestions need error bars, which a {type(ranker).__name__} lacks. "
+                f"Suggestions need error bars, which a {self._models.name} lacks. "
                 "Give the table, or a model fitted with the method bayes."
             )
         advisor = self._advisors.setdefault(whole_space, Advisor(ranker, self.random_state))
@@ -253,7 +256,7 @@ class Study:
         from perfhd.study import pictures
 
         if not is_bayesian(model := self.model):
-            raise InputError(f"Effects need BayesHD, not a {type(model).__name__}.")
+            raise InputError(f"Effects need BayesHD, not a {self._models.name}.")
         return pictures.effects(model, self.targets)
 
     def plot_progress(self) -> "Figure":
@@ -284,7 +287,7 @@ class Study:
         return self._models.table.written.source
 
     def _begin(self, training: Training) -> None:
-        models = Models(training, self.ranker or "bayes", self.device, self.random_state)
+        models = Models(training, "bayes" if self.ranker is None else self.ranker, self.device, self.random_state)
         if training.declared is None:  # only a declared space is of use before it has results
             models.targets()
         self.training, self._models = training, models
@@ -331,6 +334,15 @@ class Study:
         """A cost or a candidate's note that comes back through `tell` must not become a choice."""
         self._carried.update(answer.columns)
         return answer
+
+
+def _space_of(ranker: "BaseEstimator | str | None") -> SpaceSource | None:
+    """The space that a ranker was given. What can be no ranker is refused here, before the table is read."""
+    if ranker is None or isinstance(ranker, str):
+        return None
+    from perfhd.baselines.recipe import as_ranker
+
+    return as_ranker(ranker).space
 
 
 def _warn_if_short(n_found: int, n_wanted: int) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from perfhd import evaluation
-from perfhd.core.ranker import Ranker
+from perfhd.baselines.recipe import as_ranker
 from perfhd.errors import DataWarning, check_count
 from perfhd.io.training import Training
 from perfhd.space import Encoded
@@ -18,7 +19,7 @@ NOISY_TAU = 0.4  # below this, more than three pairs in ten come out the wrong w
 
 
 def assess(
-    rankers: Mapping[str, Ranker],
+    rankers: Mapping[str, BaseEstimator],
     training: Training,
     targets: list[Hashable],
     top: int | None = None,
@@ -33,7 +34,7 @@ def assess(
     n_test = min(len(split.test) for split in splits)
     top = max(1, round(n_test / 10)) if top is None else top
     check_count("top", top)
-    rankers = {name: ranker.within(training.space) for name, ranker in rankers.items()}
+    rankers = {name: as_ranker(model).within(training.space) for name, model in rankers.items()}
     scored = evaluation.cross_validate(rankers, X, y, splits, space=training.space, top=top)
     scored = scored[scored.task.isin(targets)]
     report = evaluation.summarise(scored, by=["task", "method"]).clip(-1, 1).rename(columns={"mean": "tau"})

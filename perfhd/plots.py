@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _COLOURS = {
     "Optuna TPE": "#6A3D9A",
     "regularised": "#B2B200",
     "greedy": "#556B2F",
+    "Parameter count": GREY,
 }
 
 _NO_DATES: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None}}
@@ -102,15 +104,32 @@ def band(ax: Axes, table: pd.DataFrame, **style: Any) -> None:
     )
 
 
-def curves(ax: Axes, table: pd.DataFrame) -> None:
+def curves(ax: Axes, table: pd.DataFrame, ylabel: str = "Kendall's τ") -> None:
     """A `band` for each method, from `evaluation.summarise` by method and size."""
-    for method in table.index.unique(level=0):
-        marker = MARKERS[list(_COLOURS.values()).index(colour(method)) % len(MARKERS) if colour(method) != GREY else -1]
+    methods = table.index.unique(level=0)
+    for method, color in zip(methods, _distinct_colours(list(map(str, methods))), strict=True):
+        marker = MARKERS[list(_COLOURS.values()).index(color) % len(MARKERS) if color != GREY else -1]
         width = 2.4 if method == "BayesHD" else 1.1
-        line = {"linewidth": width, "zorder": 2 + width, "linestyle": ":" if "," in method else "-"}
-        band(ax, table.loc[method], color=colour(method), marker=marker, label=method, **line)
+        line = {"linewidth": width, "zorder": 2 + width, "linestyle": ":" if _is_variant(str(method)) else "-"}
+        band(ax, table.loc[method], color=color, marker=marker, label=str(method), **line)
     log_ticks(ax, table.index.unique(level=1))
-    ax.set(xlabel="Training rows", ylabel="Kendall's τ")
+    ax.set(xlabel="Training rows", ylabel=ylabel)
+
+
+def _is_variant(method: str) -> bool:
+    return "," in method
+
+
+def _distinct_colours(methods: list[str]) -> list[str]:
+    """Each method's own colour. One that has none, or would look like an earlier one, gets one that is not in use."""
+    owners: dict[tuple[str, bool], str] = {}
+    for method in methods:
+        if method.startswith(tuple(_COLOURS)):
+            owners.setdefault((colour(method), _is_variant(method)), method)
+    own = {method: color for (color, _), method in owners.items()}
+    palette = list(dict.fromkeys(_COLOURS.values()))
+    spare = cycle([color for color in palette if color not in own.values()] or palette)
+    return [own.get(method) or next(spare) for method in methods]
 
 
 def by_method(ax: Axes, table: pd.DataFrame) -> None:

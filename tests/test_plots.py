@@ -50,3 +50,14 @@ def test_an_arrow_runs_between_its_boxes_without_entering_them(ax):
     span = arrow.arrow_patch.get_window_extent()
     assert first.get_bbox_patch().get_window_extent().x1 <= span.x0 < span.x1
     assert span.x1 <= second.get_bbox_patch().get_window_extent().x0
+
+
+def test_every_curve_looks_different_and_known_methods_keep_their_colours(ax):
+    methods = ["mine", "BayesHD", "yours", "Ridge", "RidgeCV", "Ridge, raw", 7]
+    index = pd.MultiIndex.from_product([methods, [10, 20]])
+    plots.curves(ax, pd.DataFrame({"mean": 0.5, "low": 0.4, "high": 0.6}, index=index), ylabel="ρ")
+    colours = {line.get_label(): line.get_color() for line in ax.lines}
+    assert colours["BayesHD"] == plots.BLUE
+    assert colours.pop("Ridge, raw") == colours["Ridge"] == plots.GREEN  # a variant is dotted instead
+    assert len(set(colours.values())) == 6
+    assert ax.get_ylabel() == "ρ"

@@ -30,12 +30,12 @@ _COLOURS = {
     **dict.fromkeys(["Matérn", "Optuna GP"], PINK),
     "LightGBM": ORANGE,
     "CatBoost": SKY,
-    "Stack": BLACK,
+    **dict.fromkeys(["Stack", "plain GP"], BLACK),
     "GP-NAS": "#7F4F24",
     "Optuna TPE": "#6A3D9A",
     "regularised": "#B2B200",
     "greedy": "#556B2F",
-    "Parameter count": GREY,
+    **dict.fromkeys(["Parameter count", "random search"], GREY),
 }
 
 _NO_DATES: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None}}
@@ -114,6 +114,18 @@ def curves(ax: Axes, table: pd.DataFrame, ylabel: str = "Kendall's τ") -> None:
         band(ax, table.loc[method], color=color, marker=marker, label=str(method), **line)
     log_ticks(ax, table.index.unique(level=1))
     ax.set(xlabel="Training rows", ylabel=ylabel)
+
+
+def searches(ax: Axes, runs: pd.DataFrame) -> None:
+    """For each strategy of a `replay`, the share of its seeds that had reached the goal after so many trainings."""
+    finished = runs["trainings"][np.isfinite(runs["trainings"])]
+    edge = 1.5 * max(finished, default=10)
+    strategies = list(runs["strategy"].unique())
+    for strategy, color in zip(strategies, _distinct_colours(strategies), strict=True):
+        counts = runs["trainings"][runs["strategy"] == strategy]
+        ax.ecdf(counts.clip(upper=2 * edge), color=color, label=strategy)  # those that gave up rise out of sight
+    log_ticks(ax, [step * 10**power for power in range(6) for step in (1, 3)])
+    ax.set(xlim=(1, edge), xlabel="Trainings", ylabel="Share of seeds that reached the goal")
 
 
 def _is_variant(method: str) -> bool:

@@ -61,3 +61,12 @@ def test_every_curve_looks_different_and_known_methods_keep_their_colours(ax):
     assert colours.pop("Ridge, raw") == colours["Ridge"] == plots.GREEN  # a variant is dotted instead
     assert len(set(colours.values())) == 6
     assert ax.get_ylabel() == "ρ"
+
+
+def test_a_search_that_gave_up_never_joins_those_that_reached_the_goal(ax):
+    runs = pd.DataFrame({"strategy": ["mine"] * 4 + ["random search"], "trainings": [8, 2, np.inf, 4, 20]})
+    plots.searches(ax, runs)
+    mine, random = ax.lines
+    points = mine.get_xydata()
+    assert points[points[:, 0] <= ax.get_xlim()[1]].tolist() == [[2, 0], [2, 0.25], [4, 0.5], [8, 0.75]]
+    assert mine.get_color() != random.get_color() == plots.GREY

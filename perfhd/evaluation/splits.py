@@ -1,4 +1,4 @@
-"""Which rows train and which are scored. Equivalent architectures always fall on the same side."""
+"""Which rows train and which are scored. Equivalent architectures never fall on opposite sides."""
 
 from typing import NamedTuple
 
@@ -44,17 +44,22 @@ def draws(
     *,
     space: SpaceSource | None = None,
 ) -> list[Split]:
-    """Random training sets of n_train architectures, each scored on up to n_test of the others."""
+    """Random training sets of n_train architectures, each scored on up to n_test of the others.
+
+    One row, picked at random, stands for each architecture. Its twins are on neither side.
+    """
     check_count("n_train", n_train, least=2)
     check_count("n_draws", n_draws)
     ids, order = _architectures(X, space)
     n_archs = ids.max() + 1
     if n_archs < n_train + 2:
         raise InputError(f"Training on {n_train} of {n_archs} different architectures leaves too few to score.")
-    splits = []
+    splits, n_twins = [], np.bincount(ids)
     for draw in range(n_draws):
-        shuffled = np.random.default_rng([random_state, draw]).permutation(n_archs)
-        train, test = (order[np.isin(ids[order], part)] for part in (shuffled[:n_train], shuffled[n_train:][:n_test]))
+        rng = np.random.default_rng([random_state, draw])
+        shuffled = rng.permutation(n_archs)
+        row_of = order[n_twins.cumsum() - n_twins + rng.integers(n_twins)]
+        train, test = (row_of[np.sort(part)] for part in (shuffled[:n_train], shuffled[n_train:][:n_test]))
         splits.append(Split(draw, 0, train, test, 0.0))  # independent draws, given this benchmark
     return splits
 

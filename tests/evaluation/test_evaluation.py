@@ -26,6 +26,15 @@ def test_equivalent_architectures_stay_together_whatever_the_order_of_rows():
     assert X.iloc[evaluation.folds(X)[0].test].equals(X[::-1].iloc[evaluation.folds(X[::-1])[0].test])
 
 
+def test_a_draw_has_as_many_rows_as_were_asked_for_whatever_the_twins():
+    thrice = pd.concat([vit.sample(30)] * 3)
+    splits = evaluation.draws(thrice, 10, n_test=15)
+    for split in splits:
+        assert (len(split.train), len(split.test)) == (10, 15)
+        assert len({*split.train % 30, *split.test % 30}) == 25
+    assert {row // 30 for split in splits for row in split.train} == {0, 1, 2}
+
+
 def test_a_ranker_never_sees_the_rows_it_is_scored_on():
     X = vit.sample(100)
     noise = np.random.default_rng(0).normal(size=100)

@@ -10,7 +10,7 @@ from perfhd.core.ranker import SpaceSource
 class Ridge(PerTask[RidgeCV]):
     """Ridge regression from one-hot features to normal scores, with the penalty chosen by leaving one row out.
 
-    With `totals` it also sees each field's total over the layers, and how often each name occurs.
+    With `totals` it also sees each field's total and mean over the layers, and how often each name occurs.
     It draws no random numbers; `random_state` is there so that every ranker can be seeded alike.
     """
 

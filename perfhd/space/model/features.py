@@ -39,16 +39,22 @@ def overlapping(space: Schema, values: np.ndarray) -> np.ndarray:
 
 
 def totals(space: Schema, values: np.ndarray) -> np.ndarray:
-    """What holds wherever a layer is: each numeric field's total, or how often each name occurs in a field."""
+    """What holds wherever a layer is: each numeric field's total, or how often each name occurs in a field.
+
+    Where layers may be absent a total mostly measures the depth, so its mean over the layers present follows it.
+    """
     blocks = [np.empty((len(values), 0))]
     for members in space.fields.values():
         first, own = space.columns[members[0]], values[:, members]
-        if members[0] not in space.ordinary:
+        if members[0] not in space.ordinary or (not first.numeric and len(members) == 1):
             continue
         if first.numeric:
-            blocks.append(np.nansum(first.range.share(own) if first.range else own, axis=1, keepdims=True))
-        elif len(members) > 1:
-            blocks.append((own[:, :, None] == space.levels(members[0])).sum(axis=1))
+            total = np.nansum(first.range.share(own) if first.range else own, axis=1, keepdims=True)
+        else:
+            total = (own[:, :, None] == space.levels(members[0])).sum(axis=1)
+        blocks.append(total)
+        if len(members) > 1 and any(space.columns[j].depth or space.columns[j].can_be_blank for j in members):
+            blocks.append(total / np.isfinite(own).sum(axis=1, keepdims=True).clip(min=1))
     return np.hstack(blocks)
 
 

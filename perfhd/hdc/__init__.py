@@ -2,7 +2,19 @@
 
 from perfhd.hdc.encodings import Codebook, codebook, encode
 from perfhd.hdc.estimator import PerfHD
-from perfhd.hdc.operations import bind, bipolarise, bundle, cap, cosine, item_memory, permute, random_vectors, recall
+from perfhd.hdc.operations import (
+    bind,
+    bipolarise,
+    bundle,
+    cap,
+    cosine,
+    fractional_power,
+    item_memory,
+    permute,
+    random_angles,
+    random_vectors,
+    recall,
+)
 from perfhd.hdc.training import retrain, schedule, train
 
 __all__ = [
@@ -15,8 +27,10 @@ __all__ = [
     "codebook",
     "cosine",
     "encode",
+    "fractional_power",
     "item_memory",
     "permute",
+    "random_angles",
     "random_vectors",
     "recall",
     "retrain",

@@ -13,8 +13,12 @@ Name = TypeVar("Name", bound=Hashable)
 
 def random_vectors(n: int, dim: int, seed: int | torch.Generator = 0) -> Tensor:
     """n hypervectors (n, dim), uniform on [−1, 1). They are drawn on the CPU, so a seed means the same everywhere."""
-    generator = seed if isinstance(seed, torch.Generator) else torch.Generator().manual_seed(int(seed))
-    return torch.rand(n, dim, generator=generator, dtype=torch.float32, device="cpu").mul_(2).sub_(1)
+    return torch.rand(n, dim, generator=_generator(seed), dtype=torch.float32, device="cpu").mul_(2).sub_(1)
+
+
+def random_angles(n: int, dim: int, seed: int | torch.Generator = 0) -> Tensor:
+    """Standard normal angles (n, dim), for `fractional_power`. They too are drawn on the CPU."""
+    return torch.randn(n, dim, generator=_generator(seed), dtype=torch.float32, device="cpu")
 
 
 def item_memory(names: Iterable[Name], dim: int, seed: int | torch.Generator = 0) -> dict[Name, Tensor]:
@@ -38,6 +42,16 @@ def permute(vectors: Tensor, shift: int = 1) -> Tensor:
     return vectors.roll(shift, dims=-1)
 
 
+def fractional_power(angles: Tensor, numbers: Tensor) -> Tensor:
+    """A code for numbers: the complex vector exp(i·angles), bound with itself as many times as the number says.
+
+    Binding two codes adds their numbers. With `random_angles`, codes of numbers d apart have the cosine exp(−d²/2).
+    angles: (n, dim). numbers: (..., n), whose n codes are bound together. Returns (..., dim).
+    """
+    turned = numbers.to(angles.dtype) @ angles
+    return torch.complex(turned.cos(), turned.sin())
+
+
 def cap(vectors: Tensor) -> Tensor:
     """PerfHD's softer bipolarisation: elements beyond ±1 become ±1, and the rest stay as they are."""
     return vectors.clamp(-1, 1)
@@ -50,9 +64,13 @@ def bipolarise(vectors: Tensor) -> Tensor:
 
 def cosine(vectors: Tensor, others: Tensor) -> Tensor:
     """The similarity of each of `vectors` with each of `others`: (n, m), less the axis of any single vector."""
-    return torch.inner(F.normalize(vectors, dim=-1), F.normalize(others, dim=-1))
+    return torch.inner(F.normalize(vectors, dim=-1), F.normalize(others, dim=-1).conj()).real
 
 
 def recall(query: Tensor, memory: Mapping[Name, Tensor]) -> Name:
     """The name in an item or associative memory whose vector most resembles the query."""
     return list(memory)[int(cosine(query, torch.stack(list(memory.values()))).argmax())]
+
+
+def _generator(seed: int | torch.Generator) -> torch.Generator:
+    return seed if isinstance(seed, torch.Generator) else torch.Generator().manual_seed(int(seed))

@@ -205,3 +205,17 @@ def test_our_operations_are_torchhds():
     assert torch.equal(hdc.permute(x, 3), torchhd.permute(a, shifts=3))
     assert torch.equal(hdc.cap(x + y + z), (a + b + c).clipping(1))
     assert torch.allclose(hdc.cosine(x + y, torch.stack([x, z])), torchhd.cosine_similarity(a + b, theirs[::2]))
+
+
+def test_binding_fractional_powers_adds_their_numbers():
+    angles = hdc.random_angles(2, 50)
+    half, whole = (hdc.fractional_power(angles[:1], torch.tensor([number])) for number in (0.5, 1.0))
+    assert torch.allclose(hdc.bind(half, half), whole, atol=1e-6)
+    other = hdc.fractional_power(angles[1:], torch.tensor([3]))
+    assert torch.allclose(hdc.bind(half, other), hdc.fractional_power(angles, torch.tensor([0.5, 3])), atol=1e-5)
+
+
+def test_fractional_powers_are_as_alike_as_a_gaussian_kernel_says():
+    numbers = torch.tensor([7.0, 7.5, 8, 9, 12])
+    codes = hdc.fractional_power(hdc.random_angles(1, 40_000), numbers[:, None])
+    assert torch.allclose(hdc.cosine(codes[0], codes), torch.exp(-((numbers - 7) ** 2) / 2), atol=0.015)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import load_file
 
 import perfhd
 from examples import FIXTURES
@@ -55,15 +56,16 @@ def test_everything_learnt_comes_back(tmp_path):
     assert loaded.history_.equals(model.history_)
 
 
-@pytest.mark.parametrize("path", ["format1/python_perfhd", "format2/python_perfhd", "format2/python_bayeshd"])
-def test_a_stored_file_gives_the_scores_that_it_gave(path):
-    model = perfhd.load(FIXTURES / f"{path}.safetensors")
-    assert_allclose(model.predict(X), model.notes_["scores"], atol=1e-9 if path.endswith("perfhd") else 1e-4)
+@pytest.mark.parametrize("folder", ["format1", "format2"])
+def test_a_stored_perfhd_gives_the_scores_that_it_gave(folder):
+    model = perfhd.load(FIXTURES / folder / "python_perfhd.safetensors")
+    assert_allclose(model.predict(X), model.notes_["scores"], atol=1e-9)
 
 
-def test_an_old_bayeshd_is_fitted_again_and_says_so():
+@pytest.mark.parametrize("folder", ["format1", "format2"])
+def test_an_old_bayeshd_is_fitted_again_and_says_so(folder):
     with pytest.warns(DataWarning, match="fitted again"):
-        model = perfhd.load(FIXTURES / "format1" / "python_bayeshd.safetensors")
+        model = perfhd.load(FIXTURES / folder / "python_bayeshd.safetensors")
     assert np.corrcoef(model.predict(X).ravel(), np.ravel(model.notes_["scores"]))[0, 1] > 0.95
 
 
@@ -99,19 +101,37 @@ def test_an_old_model_keeps_its_direction_its_units_and_its_untrained_rows(tmp_p
 ANSWERS = json.loads((FIXTURES / "format2" / "answers.json").read_text())
 
 
-@pytest.mark.parametrize("method", ["bayes", "record"])
+def format2(kind, method, folder):
+    """The study in the old file, and in that file saved again."""
+    packed = FIXTURES / "format2" / f"{kind}_{method}.safetensors.gz"
+    (folder / "old").write_bytes(gzip.decompress(packed.read_bytes()))
+    Study(folder / "old").save(folder / "saved again")
+    return [Study(folder / name, ANSWERS[kind][method]["target"]) for name in ("old", "saved again")]
+
+
 @pytest.mark.parametrize("kind", ANSWERS)
-def test_a_model_of_the_second_release_answers_as_it_did_for_each_kind_of_space(kind, method, tmp_path):
-    then, table = ANSWERS[kind][method], FIXTURES / "format2" / f"{kind}.csv"
-    (tmp_path / "old").write_bytes(gzip.decompress(table.with_name(f"{kind}_{method}.safetensors.gz").read_bytes()))
-    Study(tmp_path / "old").save(tmp_path / "saved again")
-    for name in ("old", "saved again"):
-        study, score = Study(tmp_path / name, then["target"]), f"{then['target']}_score"
-        assert_allclose(study.rank(table)[score], then["scores"], atol=1e-4)
-        if "best" in then:
+def test_a_perfhd_of_the_second_release_answers_as_it_did_for_each_kind_of_space(kind, tmp_path):
+    then = ANSWERS[kind]["record"]
+    score = f"{then['target']}_score"
+    for study in format2(kind, "record", tmp_path):
+        assert_allclose(study.rank(FIXTURES / "format2" / f"{kind}.csv")[score], then["scores"], atol=1e-4)
+        if "best" in then and not kind.startswith("edge"):  # there, cells that differ by a skip are now offered once
             assert_allclose(study.search(top=2)[score], then["best"], atol=1e-4)
-        if "next" in then:
-            assert_allclose(study.suggest(count=2)[score], then["next"], atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:This BayesHD was saved by an earlier")
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_a_bayeshd_of_the_second_release_keeps_its_rows_for_each_kind_of_space(kind, tmp_path):
+    then, table = ANSWERS[kind]["bayes"], FIXTURES / "format2" / f"{kind}.csv"
+    old, again = format2(kind, "bayes", tmp_path)
+    scores = old.rank(table)[f"{then['target']}_score"]
+    least = 0.6 if kind.startswith("edge") else 0.9  # those made-up results depend on where a skip sits
+    assert np.corrcoef(scores, then["scores"])[0, 1] > least
+    assert_allclose(again.rank(table)[scores.name], scores, atol=1e-6)
+    assert_array_equal(old.model.y_, load_file(tmp_path / "old")["y"])
+    assert_array_equal(old.model.seen_, load_file(tmp_path / "old")["values"])
+    if "next" in then:
+        assert len(old.suggest(count=2)) == len(then["next"])
 
 
 @pytest.mark.parametrize("kind", ["conditions", "declared", "genotype", "lists", "matrix", "rules", "states", "tasks"])

@@ -1,5 +1,6 @@
 """The three shapes of cell. Each is stored as *genes*: plain columns, which a search can draw and mutate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfhd.space import names
-from perfhd.space.model.graphs import INPUT, OUTPUT, SECOND_INPUT, Graphs, on_a_path
+from perfhd.space.model.graphs import INPUT, OUTPUT, SECOND_INPUT, Graphs, contracted, on_a_path
 
 MAX_NODES = 32  # where operations sit on nodes
 MAX_EDGES = 128  # where they sit on edges, counting those that are cut
@@ -60,9 +61,13 @@ class Cell:
         """By the name of their columns, which depends on how the cell is written."""
         raise NotImplementedError
 
-    def graphs(self, genes: np.ndarray) -> list[Graphs]:
-        """One batch of graphs, or for a pair of cells two."""
+    def graphs(self, genes: np.ndarray, skips: Sequence[int] = ()) -> list[Graphs]:
+        """One batch of graphs, or for a pair of cells two. skips: the operations that become plain links."""
         raise NotImplementedError
+
+    def is_skip(self, operation: object) -> bool:
+        """Whether an operation surely hands its input on unchanged. In a chain or a reduction cell it may shrink it."""
+        return False
 
     def connected(self, genes: np.ndarray) -> np.ndarray:
         """Whether a path leads from the input to the output, without which there is no network to train."""
@@ -94,8 +99,11 @@ class EdgeCell(Cell):
     def longest_path(self) -> int:
         return self.n_nodes - 1
 
-    def graphs(self, genes: np.ndarray) -> list[Graphs]:
-        return [Graphs.canonical(*self._wiring(genes))]
+    def graphs(self, genes: np.ndarray, skips: Sequence[int] = ()) -> list[Graphs]:
+        return [Graphs.canonical(*contracted(*self._wiring(genes), skips))]
+
+    def is_skip(self, operation: object) -> bool:
+        return names.key(operation) in ("skip", "skip_connect", "skip_connection", "identity")
 
     def connected(self, genes: np.ndarray) -> np.ndarray:
         return on_a_path(*self._wiring(genes))[:, -1]
@@ -128,7 +136,7 @@ class NodeCell(Cell):
         """Which genes are links."""
         return slice(self.n_nodes - 2, None)
 
-    def graphs(self, genes: np.ndarray) -> list[Graphs]:
+    def graphs(self, genes: np.ndarray, skips: Sequence[int] = ()) -> list[Graphs]:
         return [Graphs.canonical(*self.wiring(genes))]
 
     def connected(self, genes: np.ndarray) -> np.ndarray:
@@ -179,7 +187,7 @@ class CellPair(Cell):
         """For each of the two cells, views of its operations, its sources and its joined nodes."""
         return [np.hsplit(half, [2 * self.n_nodes, 4 * self.n_nodes]) for half in np.hsplit(genes, 2)]
 
-    def graphs(self, genes: np.ndarray) -> list[Graphs]:
+    def graphs(self, genes: np.ndarray, skips: Sequence[int] = ()) -> list[Graphs]:
         targets = 2 + np.arange(2 * self.n_nodes) // 2
         sums = np.tile([0, 1, *targets, -1], (len(genes), 1))
         graphs = []

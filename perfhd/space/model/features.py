@@ -62,8 +62,8 @@ def cell_groups(space: Schema, values: np.ndarray) -> list[Group]:
     """The numbers that describe the space's cells, by kind."""
     groups: list[Group] = []
     for graphs, cell in space.graphs(values):
-        live = np.flatnonzero([not is_cut(operation) for operation in space.operations(cell)])
-        groups += descriptors.describe(graphs, live, cell.longest_path)
+        live = [not (is_cut(operation) or cell.is_skip(operation)) for operation in space.operations(cell)]
+        groups += descriptors.describe(graphs, np.flatnonzero(live), cell.longest_path)
     return groups
 
 

@@ -1,6 +1,6 @@
 """The one type that every form of cell becomes: operations as the nodes of a graph, pruned and in canonical order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,10 @@ class Semiring(NamedTuple):
     zero: float  # what no path gives
     one: float  # what an input starts with
 
+    def across(self, links: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The merge of what so many parallel links bring. Only a sum tells two links from one."""
+        return links * values if self.merge is np.add else np.where(links, values, values.dtype.type(self.zero))
+
 
 COUNTING = Semiring(np.add, np.multiply, 0, 1)
 SHORTEST = Semiring(np.minimum, np.add, np.inf, 0)
@@ -26,7 +30,7 @@ LONGEST = Semiring(np.maximum, np.add, -np.inf, 0)
 class Graphs(NamedTuple):
     """A batch of cells. Every node comes after those that feed it, and the output is last.
 
-    ops: (n_archs, n_nodes). feeds: (n_archs, n_nodes, n_nodes), true where the first node feeds the second.
+    ops: (n_archs, n_nodes). feeds: (n_archs, n_nodes, n_nodes), the number of links from the first node to the second.
     """
 
     ops: np.ndarray
@@ -40,7 +44,7 @@ class Graphs(NamedTuple):
         sums: for each node, which partial sum it enters, where the output keeps those sums apart.
         """
         alive = on_a_path(ops, feeds)
-        feeds = feeds & alive[:, :, None] & alive[:, None, :]
+        feeds = feeds * (alive[:, :, None] & alive[:, None, :])
         ops = np.where(alive | (ops == OUTPUT), ops, ABSENT)
         labels = _labels(ops, feeds, sums)
         distance = run(ops, feeds, np.ones((*ops.shape, 1), np.float32), LONGEST)[..., 0]
@@ -75,13 +79,18 @@ def run(ops: np.ndarray, feeds: np.ndarray, weights: np.ndarray, semiring: Semir
         arriving = np.full_like(weight, semiring.zero)
         arriving[ops[:, node] <= INPUT] = semiring.one
         for source in np.flatnonzero(feeds[:, :node, node].any(axis=0)):
-            semiring.merge(
-                arriving,
-                np.where(feeds[:, source, node, None], values[source], arriving.dtype.type(semiring.zero)),
-                out=arriving,
-            )
+            semiring.merge(arriving, semiring.across(feeds[:, source, node, None], values[source]), out=arriving)
         semiring.combine(arriving, weight, out=values[node])
     return values.swapaxes(0, 1)
+
+
+def contracted(ops: np.ndarray, feeds: np.ndarray, skips: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Without the nodes whose operation is one of `skips`: whatever fed such a node now feeds all that it fed."""
+    is_skip, links = np.isin(ops, skips), feeds.astype(np.uint16)
+    for node in np.flatnonzero(is_skip.any(axis=0)):
+        rows = is_skip[:, node]
+        links[rows] += links[rows, :, node, None] * links[rows, None, node]
+    return np.where(is_skip, ABSENT, ops), links
 
 
 def on_a_path(ops: np.ndarray, feeds: np.ndarray) -> np.ndarray:
@@ -89,9 +98,9 @@ def on_a_path(ops: np.ndarray, feeds: np.ndarray) -> np.ndarray:
     reached, reaching = ops <= INPUT, ops == OUTPUT
     present = ops != ABSENT
     for node in range(ops.shape[1]):
-        reached[:, node] |= present[:, node] & (feeds[:, :, node] & reached).any(axis=1)
+        reached[:, node] |= present[:, node] & (feeds[:, :, node] * reached).any(axis=1)
     for node in reversed(range(ops.shape[1])):
-        reaching[:, node] |= present[:, node] & (feeds[:, node] & reaching).any(axis=1)
+        reaching[:, node] |= present[:, node] & (feeds[:, node] * reaching).any(axis=1)
     return reached & reaching
 
 

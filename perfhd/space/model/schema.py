@@ -174,9 +174,17 @@ class Schema:
                 keys[rows] = scrambled(keys[rows] ^ scrambled(numbers.copy().view(np.uint64)))
         return keys
 
-    def graphs(self, values: np.ndarray) -> list[tuple[Graphs, Cell]]:
-        """The cells of these architectures as pruned, canonical graphs."""
-        return [(graphs, cell) for cell in self.cells for graphs in cell.graphs(self.cut_genes(cell, values))]
+    def graphs(self, values: np.ndarray, keep_skips: bool = False) -> list[tuple[Graphs, Cell]]:
+        """The cells of these architectures as pruned, canonical graphs, in which a skip connection is a plain link."""
+        return [
+            (graphs, cell)
+            for cell in self.cells
+            for graphs in cell.graphs(self.cut_genes(cell, values), [] if keep_skips else self.skips(cell))
+        ]
+
+    def skips(self, cell: Cell) -> list[int]:
+        """The numbers of a cell's operations that change nothing."""
+        return [number for number, operation in enumerate(self.operations(cell)) if cell.is_skip(operation)]
 
     def operations(self, cell: Cell) -> tuple[Choice, ...]:
         """What a cell's graphs number from 0. One more number stands for an operation that is not among them."""

@@ -1,5 +1,6 @@
 """Cells as graphs, in every form that people store."""
 
+import itertools
 import json
 
 import numpy as np
@@ -64,10 +65,48 @@ def test_the_paths_of_a_cell_by_hand():
     space = SPACES["string"]
     values = space.values({"net": ["|conv~0|+|skip~0|conv~1|+|pool~0|none~1|conv~2|"]})
     groups = {group.name: group.numbers[0, 0] for group in features.cell_groups(space, values)}
-    only_conv, everything = 0, -1  # paths: conv conv conv, skip conv, and pool
-    assert groups["paths within"][[only_conv, everything]] == pytest.approx(np.log1p([1, 3]))
-    assert groups["shortest path within"][[only_conv, everything]] == pytest.approx([1 / 4, 1 / 2])
+    only_conv, everything = 0, -1  # paths: conv conv conv, a skip and then conv, and pool
+    assert groups["paths within"][[only_conv, everything]] == pytest.approx(np.log1p([2, 3]))
+    assert groups["shortest path within"][[only_conv, everything]] == pytest.approx([1 / 2, 1 / 2])
     assert groups["most on a path"][only_conv] == pytest.approx(2 * np.log1p(3))
+
+
+def test_a_skip_connection_is_an_identity_and_two_of_them_double_the_signal():
+    space = SPACES["string"]
+    one_conv = [
+        "|none~0|+|none~0|none~1|+|conv~0|none~1|none~2|",
+        "|skip~0|+|none~0|skip~1|+|none~0|none~1|conv~2|",
+        "|conv~0|+|none~0|none~1|+|none~0|skip~1|none~2|",
+    ]
+    doubled = "|conv~0|+|none~0|skip~1|+|none~0|skip~1|skip~2|"
+    assert same(space, {"net": one_conv})
+    assert not same(space, {"net": [one_conv[0], doubled]})
+    X = draw("string", 40)
+    for ranker in (BayesHD(space=space), PerfHD(space=space, dim=500), Ridge(space=space)):
+        assert np.ptp(ranker.fit(X, n_convs(X)).predict({"net": one_conv})) < 1e-6
+
+
+def test_nas_bench_201_has_as_many_networks_as_different_expressions():
+    def expression(ops):
+        """Each node as a sorted sum of terms, written out."""
+        nodes, edges = [("x",)], iter(ops)
+        for _ in range(3):
+            terms = []
+            for source, op in zip(nodes, edges, strict=False):
+                terms += source if op == "skip" else [f"{op}({source})"] if source and op != "none" else []
+            nodes.append(tuple(sorted(terms)))
+        return nodes[-1]
+
+    rows = list(itertools.product(["none", "skip", "3x3", "1x1", "pool"], repeat=6))
+    X = pd.DataFrame(rows, columns=[f"op_{source}to{target}" for target in range(4) for source in range(target)])
+    space = Space.learn(X)
+    pairs = set(zip(space.keys(space.values(X)), map(expression, rows), strict=True))
+    assert len(pairs) == len(dict(pairs)) == 5_425  # no key stands for two expressions
+
+
+def test_a_skip_in_a_chain_keeps_its_place():
+    chains = [["input", "skip", "conv", "output"], ["input", "conv", "skip", "output"]]
+    assert not same(SPACES["matrix"], {"net": [np.eye(4, k=1, dtype=int).tolist()] * 2, "ops": chains})
 
 
 def test_the_cost_does_not_grow_as_the_subsets_of_operations():

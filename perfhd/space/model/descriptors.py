@@ -13,6 +13,7 @@ from perfhd.space.model.graphs import COUNTING, INPUT, LONGEST, OUTPUT, SHORTEST
 
 PAIRED_OPERATIONS = 4  # up to so many, pairs of operations are subsets too; the cost never grows as 2^operations
 MOST_PLACES = 16  # deeper nodes share the last place
+LEAST_FLOW = 0.05  # added before the logarithm
 LEAK = 0.1  # what is left of a path each time it passes through an operation outside the subset
 
 
@@ -53,14 +54,14 @@ def _paths(graphs: Graphs, is_op: np.ndarray, any_op: np.ndarray) -> Iterator[tu
     def at_output(weights: np.ndarray, semiring: Semiring) -> np.ndarray:
         return graphs.run(weights, semiring)[:, -1]
 
-    n_paths = at_output(1 - outside, COUNTING)
     shortest = at_output(np.where(outside > 0, np.float32(np.inf), inside), SHORTEST)
     yield "shortest path within", 1 / (1 + shortest)
     yield "fewest on a path", np.nan_to_num(at_output(inside, SHORTEST), posinf=0)
     yield "most on a path", 2 * np.log1p(at_output(inside, LONGEST).clip(min=0))
-    yield "paths within", np.log1p(n_paths)
+    yield "paths within", np.log1p(at_output(1 - outside, COUNTING))
     yield "paths nearly within", np.log(LEAK**2 + at_output(1 - (1 - LEAK) * outside, COUNTING))
-    yield "share of paths within", n_paths / at_output(np.ones_like(any_op), COUNTING).clip(min=1)
+    paths_to, paths_from = (graphs.run(np.ones_like(any_op), COUNTING, backwards) for backwards in (False, True))
+    yield "mean on a path", (paths_to * paths_from * inside).sum(axis=1) / paths_to[:, -1].clip(min=1)
 
 
 def _flow(graphs: Graphs, is_op: np.ndarray, any_op: np.ndarray, depth: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -74,8 +75,12 @@ def _flow(graphs: Graphs, is_op: np.ndarray, any_op: np.ndarray, depth: np.ndarr
     fed_by_input = before[:, :, -1] > 0
     contexts = [feeds[:, :, -1], n_in > 1, n_out > 1, ~fed_by_input, depth > 1, depth > 2]
     sizes = [n_in.sum(axis=1), n_in[:, -1], (n_out * is_input).sum(axis=1), n_in.max(axis=1), any_op.sum(axis=(1, 2))]
-    yield "count", 2 * np.log1p(is_op.sum(axis=1) @ subsets(is_op.shape[2]))
-    yield "flow", np.concatenate([carried.sum(axis=2), before[:, -1]], axis=1)
+    degrees = [n_in, n_out, (feeds * is_input[:, :, None]).sum(axis=1), feeds[:, :, -1]]
+    members = subsets(is_op.shape[2])
+    yield "count", 2 * np.log1p(is_op.sum(axis=1) @ members)
+    yield "links", np.stack(degrees, axis=1) @ is_op @ members
+    yield "flow", np.log(LEAST_FLOW + carried.sum(axis=2) @ members)
+    yield "flow into the output", before[:, -1]
     yield "flow after", carried @ before
     yield "flow in context", carried @ np.stack(contexts, axis=2, dtype=np.float32)
     yield "shape", np.column_stack(sizes)

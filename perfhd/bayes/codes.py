@@ -1,5 +1,6 @@
 """The item memory in the limit of many dimensions: a few numbers per column, whose inner products are its items'."""
 
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,21 @@ from perfhd.space.model import UNSEEN, Schema, features
 MAX_WAVES = 5  # axes kept of a level code; the later ones carry little of it
 SLOPE, WAVE, SYMBOL, DESCRIPTOR = KINDS = range(4)
 LEAST_VARIANCE = 0.1  # added to a descriptor's, so that one that hardly varied is not magnified
-RANGE_LIKE = 6  # a lone choice among so many numbers is expected to behave as a range does
+DOUBTFUL_ROWS = 10  # a variance from few rows is unsure, so the mean of all is added, times this over the rows
+RANGE_LIKE = 6  # a lone choice among so many numbers is expected to behave as a range does,
+SHALLOW = 2  # and so is every number in a space with no cell and at most so many layers
 BEYOND_A_RANGE = 0.25  # the slope goes on for this share of a range
+
+
+class Family(StrEnum):
+    """What sort of thing a field is. The last three are a cell's descriptors."""
+
+    LISTED = auto()
+    RANGE = auto()
+    KNOWN = auto()
+    PATHS = auto()
+    FLOW = auto()
+    PLACES = auto()
 
 
 class Axis(NamedTuple):
@@ -30,13 +44,13 @@ class Codes:
     then ever faster waves, the k-th with 1/k of the slope's size. Each column is centred on its own choices.
 
     `column`, `field`, `channel` and `kind` have an entry for each axis, `positions` one for each column, and
-    `families` one for each field: "listed", "range" or "known", or for a cell's descriptors their own family.
+    `families` one for each field.
     """
 
     def __init__(self, space: Schema, ordered: bool = True) -> None:
         self.space, self.ordered = space, ordered
         self.positions: list[tuple[int, ...]] = []
-        self.families: list[str] = []
+        self.families: list[Family] = []
         self.centres: dict[int, np.ndarray] = {}  # by the space's column, in the order of the axes
         self.scales: dict[int, float] = {}
         self._axes: list[Axis] = []
@@ -45,7 +59,7 @@ class Codes:
                 self._add_choices(members)
         self.n_coded = len(self._axes)
         for _, family, numbers in features.cell_groups(space, np.empty((0, len(space.columns)))):
-            self._add_descriptors(family, *numbers.shape[1:])
+            self._add_descriptors(Family(family), *numbers.shape[1:])
         self.column, self.field, self.channel, self.kind = np.array(self._axes).T
 
     def standardisation(self, descriptors: np.ndarray) -> np.ndarray:
@@ -55,7 +69,8 @@ class Codes:
         for layered in np.unique(field[kind == SYMBOL]):  # places keep their sizes relative to each other
             members = field == layered
             variances[members] = variances[members].sum() / len(np.unique(column[members]))
-        return np.stack([descriptors.mean(axis=0, dtype=float), (variances + LEAST_VARIANCE) ** -0.5])
+        doubt = DOUBTFUL_ROWS / len(descriptors) * variances.sum() / max(len(variances), 1)
+        return np.stack([descriptors.mean(axis=0, dtype=float), (variances + LEAST_VARIANCE + doubt) ** -0.5])
 
     def __call__(self, values: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
         """Features (n_archs, n_axes), from the space's values and the cells' standardised descriptors."""
@@ -79,12 +94,18 @@ class Codes:
         spread = np.sqrt(np.mean([code.var(axis=0).sum() for code in own.values()]))
         for j, code in own.items():
             self.centres[j], self.scales[j] = code.mean(axis=0), 1 / spread if spread > 1e-9 else 1.0
-        first = self.space.columns[members[0]]
         self._add_columns([self.space.columns[j].position for j in members], self._kinds(members[0]))
-        finely_listed = first.numeric and len(members) == 1 and len(first.choices) >= RANGE_LIKE
-        self.families.append("known" if first.known else "range" if first.range or finely_listed else "listed")
+        self.families.append(self._family(members))
 
-    def _add_descriptors(self, family: str, n_places: int, n_channels: int) -> None:
+    def _family(self, members: list[int]) -> Family:
+        first = self.space.columns[members[0]]
+        if first.known:
+            return Family.KNOWN
+        finely_listed = len(members) == 1 and len(first.choices) >= RANGE_LIKE
+        shallow = not self.space.cells and max(map(len, self.space.fields.values())) <= SHALLOW
+        return Family.RANGE if first.range or (first.numeric and (finely_listed or shallow)) else Family.LISTED
+
+    def _add_descriptors(self, family: Family, n_places: int, n_channels: int) -> None:
         if n_places > 1:
             self._add_columns([(place,) for place in range(n_places)], [SYMBOL] * n_channels)
         else:

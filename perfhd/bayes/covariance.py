@@ -32,7 +32,7 @@ class Kernel(NamedTuple):
 
     effect_scales: Tensor  # (n_axes,), or empty if the main effects are shared
     effect_factors: Tensor  # (n_axes, n_factors): effects that neighbouring layers, or a whole field, have in common
-    inverse_length_scales: Tensor  # (n_axes,), or empty if the next matrix holds them
+    inverse_length_scales: Tensor  # (n_axes,)
     bundles: Tensor  # (n_axes, n_bundles): from features to mixtures of them, such as their position-free totals
     quadratic_variance: Tensor
     rq_variance: Tensor

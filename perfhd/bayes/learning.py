@@ -16,7 +16,8 @@ from perfhd.core import progress
 STEPS = 28
 MOST_WARM_STEPS = 4  # from the hyperparameters of nearly the same rows; one new row among many needs fewer
 RATE = 0.8  # in prior standard deviations
-REFRESH = 4  # steps between new estimates of the latent scores
+MEMORY = 0.5  # of Adam, per step. The first gradients are huge, and a longer memory of them stalls the rest.
+REFRESH = 2  # steps between new estimates of the latent scores
 ROUGH_STEPS, ROUGH_ROWS = 16, 200  # the first, long steps need only a few rows
 _GRID = np.linspace(-5, 5, 101)
 
@@ -68,8 +69,8 @@ class _Adam:
 
     def direction(self, gradient: Tensor) -> Tensor:
         self.count += 1
-        mean = self.first_moment.lerp_(gradient, 0.3) / (1 - 0.7**self.count)
-        mean_square = self.second_moment.lerp_(gradient**2, 0.1) / (1 - 0.9**self.count)
+        mean = self.first_moment.lerp_(gradient, 1 - MEMORY) / (1 - MEMORY**self.count)
+        mean_square = self.second_moment.lerp_(gradient**2, 1 - MEMORY) / (1 - MEMORY**self.count)
         return mean / (mean_square.sqrt() + 1)  # the 1 is the prior's own curvature
 
 

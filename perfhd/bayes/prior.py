@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from perfhd.bayes.codes import KINDS
@@ -28,8 +27,8 @@ class Expected(NamedTuple):
 # Layers mostly add up, a cell's parts work together, and a range has an optimum that moves with the other choices.
 EXPECTED = {
     "layers": Expected(0.17, 0.35, 0.3, 0.5),
-    "cells": Expected(0.085, 0.88, 0.3, 0.75),
-    "ranges": Expected(0.17, 1.75, 0.12, 2.0),
+    "cells": Expected(0.04, 1.2, 0.15, 0.55),
+    "ranges": Expected(0.085, 1.6, 0.12, 1.4),
 }
 MAIN_EFFECTS, LEAST_NOISE = 0.84, 0.02
 TRUST_IN_CORRELATION = 0.8  # the tasks' effects are expected to correlate this share as much as their results do
@@ -46,32 +45,24 @@ class Scale(NamedTuple):
 
 
 SCALES = {
-    # The size of the main effects.
-    "task": Scale(("tasks", "one"), 0.3),
-    "kind": Scale(("kinds",), 0.2, "weights"),
+    # How much each column matters.
     "field": Scale(("fields",), 0.7, "weights"),
     "position": Scale(("smooth",), 0.5, "weights"),  # smooth from layer to layer
-    "column": Scale(("columns",), 0.15, "weights"),
-    "places": Scale((), 0.8, "weights"),  # whether a cell is more like a chain, or more like a bundle of paths
-    "task_field": Scale(("tasks", "fields"), 0.15, "weights"),
-    "task_column": Scale(("tasks", "columns"), 0.12, "weights"),
+    "column": Scale(("tasks", "columns"), 0.15, "weights"),
     # How much of an effect is its position's own, its neighbours' or the whole field's.
     "mixture": Scale(("components", "kinds"), 0.5),
-    # Correlation between tasks: of the main effects, and of the rest.
-    "loadings": Scale(("tasks", "tasks"), 0.04, "tasks"),
+    # How each task leans on those before it.
     "mixing": Scale(("tasks", "tasks"), 0.25, "tasks"),
     "borrowing": Scale(("tasks",), 1.1, "tasks"),
-    # The noise and the interactions: their sizes, and how much each column takes part (its ARD weight).
+    # How noisy, how additive and how smooth the results are.
     "noise": Scale(("tasks",), 1.0),
-    "interactions": Scale(("orders",), 0.7),
-    "task_interactions": Scale(("tasks", "orders"), 0.5),
-    "length": Scale((), 0.5),
-    "ard_field": Scale(("fields",), 0.3, "weights"),
-    "ard_column": Scale(("columns",), 0.2, "weights"),
+    "interactions": Scale(("tasks", "orders"), 0.7),
+    "length": Scale((), 0.7),
+    # How much each column, name and total takes part in the interactions (its ARD weight).
+    "ard_column": Scale(("tasks", "columns"), 0.25, "weights"),
     "ard_channel": Scale(("channels",), 0.6, "weights"),
-    "ard_task": Scale(("tasks", "columns"), 0.2, "weights"),
     "ard_bundle": Scale(("fields",), 0.5),
-    "ard_blend": Scale(("blended", "blended"), 0.2, "weights"),  # how alike a field's choices act in them
+    "turn": Scale(("ranges", "ranges"), 0.2, "weights"),  # a ridge may run across the ranges' axes
 }
 
 Hyperparameters = dict[str, Tensor]
@@ -85,7 +76,6 @@ class Prior:
         lengths = structure.lengths | {
             "tasks": self.n_tasks,
             "kinds": len(KINDS),
-            "one": 1,
             "orders": 2,
             "components": 3,
         }
@@ -111,7 +101,7 @@ class Prior:
         parts = zip(SCALES, self.shapes, (theta * self.stds).split(self.sizes), strict=True)
         h = {name: part.view(shape) for name, shape, part in parts}
         log_sizes = self._log_sizes(h)
-        effect_sizes = MAIN_EFFECTS * self.structure.effect_scales * (log_sizes + h["task"]).exp()
+        effect_sizes = MAIN_EFFECTS * self.structure.effect_scales * log_sizes.exp()
         alone, factors = self._mixture(h)
         if self.n_tasks == 1:
             effects = effect_sizes[0] * alone, effect_sizes[0, :, None] * factors
@@ -121,9 +111,8 @@ class Prior:
         borrowing = self.sparse * torch.tanh(math.atanh(BORROWING) + h["borrowing"])
         own_share = (1 - borrowing**2).sqrt()
         unmix = self.unmix - (1 - self.sparse[:, None]) * h["mixing"].tril(-1)
-        shared = self._shared_effects(
-            h, own_share[:, None] * effect_sizes, unmix, factors @ factors.T + (alone**2).diag()
-        )
+        between_axes = factors @ factors.T + (alone**2).diag()
+        shared = self._shared_effects(own_share[:, None] * effect_sizes, unmix, between_axes)
         by_task = zip(*self._ard(h, log_sizes), *self._variances(h, own_share * self.unexplained), strict=True)
         kernels = [Kernel(theta.new_zeros(0), theta.new_zeros(len(alone), 0), *parts) for parts in by_task]
         return Covariance(unmix - borrowing[:, None] * self.lenders, shared, kernels)
@@ -131,9 +120,8 @@ class Prior:
     def _log_sizes(self, h: Hyperparameters) -> Tensor:
         """How much more than expected each axis matters in each task: (n_tasks, n_axes)."""
         axes = self.structure
-        by_column = axes.smooth @ h["position"] + h["column"] + h["task_column"]
-        by_field = h["field"] + h["task_field"] + h["places"] * axes.placement
-        return by_column[:, axes.column] + by_field[:, axes.field] + h["kind"][axes.kind]
+        by_column = axes.smooth @ h["position"] + h["column"]
+        return by_column[:, axes.column] + h["field"][axes.field]
 
     def _mixture(self, h: Hyperparameters) -> tuple[Tensor, Tensor]:
         """The correlation of the axes' main effects, as diag(alone²) + factors · factorsᵀ."""
@@ -142,32 +130,26 @@ class Prior:
         factors = torch.cat([with_neighbours[:, None] * axes.neighbours, with_field[:, None] * axes.bundles], dim=1)
         return torch.where(axes.layered, alone, 1), factors
 
-    def _shared_effects(self, h: Hyperparameters, sizes: Tensor, unmix: Tensor, between_axes: Tensor) -> Tensor:
+    def _shared_effects(self, sizes: Tensor, unmix: Tensor, between_axes: Tensor) -> Tensor:
         """(between tasks) × (between axes), scaled by each axis's size in each task."""
-        loadings = (unmix[:, None, :] * sizes.T @ F.normalize(self.loadings + h["loadings"])).flatten(0, 1)
+        loadings = (unmix[:, None, :] * sizes.T @ self.loadings).flatten(0, 1)
         between_tasks = loadings @ loadings.T
         return (between_tasks.view(*sizes.shape, *sizes.shape) * between_axes[:, None, :]).view_as(between_tasks)
 
     def _ard(self, h: Hyperparameters, log_sizes: Tensor) -> tuple[Tensor, Tensor]:
         """The inverse length scales and the bundles. Choices with large main effects are expected to interact most."""
         axes = self.structure
-        by_column = (h["ard_column"] + h["ard_task"])[:, axes.column]
-        log_weights = (
-            log_sizes / 2 + by_column + h["ard_field"][axes.field] + axes.free_channels * h["ard_channel"][axes.channel]
-        )
-        weights = axes.ard_scales * log_weights.exp()
+        by_column, by_channel = h["ard_column"][:, axes.column], axes.free_channels * h["ard_channel"][axes.channel]
+        weights = axes.ard_scales * (log_sizes / 2 + by_column + by_channel).exp()
         norm = (2 * weights**2 / axes.axes_in_column).sum(dim=1, keepdim=True).sqrt()
         inverse_length_scales = self.expected.length * h["length"].exp() * weights / norm
         bundles = axes.bundles * h["ard_bundle"][axes.bundle_field].exp()
-        if not len(h["ard_blend"]):
-            return inverse_length_scales, inverse_length_scales[:, :, None] * bundles
-        blend = h["ard_blend"][axes.channel][:, axes.channel] * axes.same_column + axes.identity
-        items = blend * inverse_length_scales[:, None, :]
-        return inverse_length_scales[:, :0], torch.cat([items, items @ bundles], dim=2)
+        turned = axes.ranges + axes.ranges @ h["turn"]
+        return inverse_length_scales, inverse_length_scales[:, :, None] * torch.cat([bundles, turned], dim=1)
 
     def _variances(self, h: Hyperparameters, own_share: Tensor | float) -> tuple[Tensor, Tensor, Tensor]:
         """Of the quadratic term, the rational quadratic and the noise. A quiet task is expected to have less of all."""
-        quadratic, rational_quadratic = (h["interactions"] + h["task_interactions"] + h["noise"][:, None] / 2).exp().T
+        quadratic, rational_quadratic = (h["interactions"] + h["noise"][:, None] / 2).exp().T
         present = own_share * (1e-9 if "interactions" in self.without else 1)
         return (
             (present * self.expected.quadratic * quadratic / (self.expected.length * h["length"].exp()) ** 2) ** 2,

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from perfhd.bayes.codes import SLOPE, WAVE, Codes
+from perfhd.bayes.codes import SLOPE, WAVE, Codes, Family
 
 
-class Family(NamedTuple):
+class Expectation(NamedTuple):
     """What is expected of one family of fields, relative to a listed choice that is repeated in every layer."""
 
     weight: float  # its share of the variance
@@ -18,15 +18,15 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "listed": Family(1.0),
-    "range": Family(1.0, main_effects=0.5, waves=0.25),
-    "known": Family(0.3, main_effects=0.3, waves=0.1),
-    "paths": Family(1.5, main_effects=0.3),
-    "flow": Family(0.5, main_effects=0.3),
-    "places": Family(0.4),
+    Family.LISTED: Expectation(1.0),
+    Family.RANGE: Expectation(1.0, main_effects=0.5, waves=0.25),
+    Family.KNOWN: Expectation(0.3, main_effects=0.3, waves=0.1),
+    Family.PATHS: Expectation(1.5, main_effects=0.3),
+    Family.FLOW: Expectation(1.0, main_effects=0.15),
+    Family.PLACES: Expectation(0.3),
 }
-CELL_FAMILIES = ("paths", "flow", "places")
-MOST_BLENDED = 128  # with more axes than this, a column's are not mixed, since that takes a dense matrix
+CELL_FAMILIES = (Family.PATHS, Family.FLOW, Family.PLACES)
+MOST_TURNED = 32  # with more ranges than this, there are too many directions between them to learn
 CELLS = 8.0  # the weight of all the descriptors together
 WHOLE_NETWORK = 2.0  # a choice that is made once holds for every layer
 
@@ -46,6 +46,7 @@ class Structure:
         self.lengths["channels"] = int(codes.channel.max()) + 1
         self._expect_sizes(codes)
         self._relate_layers(codes, bundled)
+        self._find_ranges(codes)
 
     def _expect_sizes(self, codes: Codes) -> None:
         """An axis's scale is √(its field's share of the variance ÷ the field's columns)."""
@@ -53,12 +54,11 @@ class Structure:
         of_cells = np.isin(families, CELL_FAMILIES)
         widths = np.bincount(codes.field[np.unique(codes.column, return_index=True)[1]])
         shares = _shares(families, of_cells, widths)
-        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == "range"].sum()}
+        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == Family.RANGE].sum()}
         self.shares["layers"] = 1 - sum(self.shares.values())
         _, main_effects, waves = np.array([FAMILIES[family] for family in families])[codes.field].T
         scales = np.sqrt(shares / widths)[codes.field] * np.where(codes.kind == WAVE, waves, 1)
         self.effect_scales, self.ard_scales = self.tensor(scales * main_effects), self.tensor(scales)
-        self.placement = self.tensor(np.where(families == "places", 1, -1) * of_cells)
 
     def _relate_layers(self, codes: Codes, bundled: bool) -> None:
         """B (n_axes, n_bundles) sums each channel over its layers. N Nᵀ correlates a channel at nearby layers."""
@@ -72,11 +72,16 @@ class Structure:
         self.smooth, self.bundles, self.neighbours = map(self.tensor, (smooth, bundles, np.hstack(neighbours)))
         self.layered = torch.as_tensor(layered, device=self.device)
         self.bundle_field = torch.as_tensor(codes.field[bundles.argmax(axis=0)], device=self.device)
-        blended = len(layered) <= MOST_BLENDED and bundles.any() and not codes.space.cells
-        self.lengths |= {"smooth": smooth.shape[1], "blended": self.lengths["channels"] * int(blended)}
-        if blended:
-            self.same_column = self.tensor((codes.column[:, None] == codes.column) & layered)
-            self.identity = self.tensor(np.eye(len(layered)))
+        self.lengths["smooth"] = smooth.shape[1]
+
+    def _find_ranges(self, codes: Codes) -> None:
+        """The slopes of the ranges that are chosen once, whose best values may move together."""
+        is_lone = np.array([not position for position in codes.positions])[codes.column]
+        is_range = (np.array(codes.families) == Family.RANGE)[codes.field]
+        slopes = np.flatnonzero(is_lone & is_range & (codes.kind == SLOPE))
+        slopes = slopes if len(slopes) <= MOST_TURNED else slopes[:0]
+        self.ranges = self.tensor(np.arange(len(codes.kind))[:, None] == slopes)
+        self.lengths["ranges"] = len(slopes)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """In the precision and on the device that learning uses."""

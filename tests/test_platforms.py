@@ -51,6 +51,8 @@ for command in [
 ]:
     assert main(command.split()) == 0, command
 assert load("record.safetensors").memory_.is_cuda and load("bayes.safetensors").device_.type == "cuda"
+hd, table = load("bayes.safetensors").hypervectors(50), {"width": [1, 2], "op": ["a", "b"]}
+assert (hd.encode(table) @ hd.memory_).is_cuda and hd.kernel(table, table).is_cuda and len(hd.predict(table)) == 2
 try:
     torch.ones(2, device="cuda") + torch.ones(2)
 except RuntimeError:

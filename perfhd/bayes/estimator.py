@@ -1,5 +1,6 @@
 """BayesHD as a scikit-learn estimator."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Hashable, Sequence
@@ -9,11 +10,13 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import special
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from perfhd import ranks
 from perfhd.bayes import calibration, effects, learning
 from perfhd.bayes.codes import Codes
+from perfhd.bayes.hypervectors import Hypervectors
 from perfhd.bayes.learning import Learnt
 from perfhd.bayes.posterior import Posterior
 from perfhd.bayes.prior import PARTS, Prior
@@ -23,7 +26,7 @@ from perfhd.core import devices, threads
 from perfhd.core.ranker import SpaceSource
 from perfhd.core.saved import SavedRanker
 from perfhd.core.storage import Arrays
-from perfhd.errors import DataWarning, InputError, check_choice, check_count, option
+from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
 from perfhd.space.model import Architectures, Encoded, features
 
 MODEL = 3  # raised whenever the codes, the prior or the kernel change, so that an older file is fitted again
@@ -135,7 +138,7 @@ class BayesHD(SavedRanker):
         """The posterior covariance of one task's noise-free scores: (len(X), len(other))."""
         posterior, own, inflation = self._posterior_of(task)
         with self._computing():
-            between = posterior.covariance_with(self._features(self._encoded(other)), own)
+            between = posterior.covariance_with(self._features(other), own)
             return self._in_batches(self._encoded(X), between) * inflation
 
     def covariance_among(self, X: Encoded, task: Hashable) -> Callable[[int], np.ndarray]:
@@ -156,6 +159,21 @@ class BayesHD(SavedRanker):
         They are in y's units, averaged over training architectures that have that layer.
         """
         return effects.table(self, calibration.half_width(level))
+
+    def hypervectors(self, dim: int = 1_000, task: Hashable | None = None) -> Hypervectors:
+        """The fitted model as an HDC model, on the same device. Its scores tend to `predict`'s as `dim` grows.
+
+        task: which of several. The kernel's weights stay those that the exact process learnt.
+        """
+        check_is_fitted(self)
+        check_count("dim", dim)
+        if task is None and len(self.learnt_tasks_) > 1:
+            raise InputError(f"This model has the tasks {listing(self.learnt_tasks_)}. Pick one with task=.")
+        posterior, own, _ = self._posterior_of(self.learnt_tasks_[0] if task is None else task)
+        kept = copy.copy(self)  # a later fit must not change it
+        with self._computing():
+            training = self._features(Encoded(self.seen_, self.descriptors_))
+            return Hypervectors(kept._features, training, posterior, own, dim, self.random_state)
 
     def beyond_training(self, X: Architectures) -> np.ndarray:
         """Whether each row has a number or a name outside all that the training rows had in that field."""
@@ -289,10 +307,11 @@ class BayesHD(SavedRanker):
     def _encoded(self, X: Architectures) -> Encoded:
         return X if isinstance(X, Encoded) else Encoded(self._values(X))
 
-    def _features(self, X: Encoded) -> Tensor:
-        descriptors = features.of_cells(self.space_, X.values) if X.descriptors is None else X.descriptors
+    def _features(self, X: Architectures) -> Tensor:
+        values, descriptors = self._encoded(X)
+        descriptors = features.of_cells(self.space_, values) if descriptors is None else descriptors
         offsets, factors = self.standardisation_
-        return torch.as_tensor(self.codes_(X.values, (descriptors - offsets) * factors), device=self.device_)
+        return torch.as_tensor(self.codes_(values, (descriptors - offsets) * factors), device=self.device_)
 
     def _arrays(self) -> Arrays:
         arrays = {"model": np.array(MODEL), "values": self.seen_, "y": self.y_}

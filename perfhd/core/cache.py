@@ -26,6 +26,7 @@ _PACKAGE = Path(__file__).parents[1]
 _METHODS = ("hdc", "bayes", "baselines", "evaluation")
 # The other folders that each part runs, beside what is shared. Anything else may run the whole package.
 _NEEDS: dict[str, tuple[str, ...]] = dict.fromkeys((*_METHODS, "core", "space"), ()) | {
+    "bayes": ("hdc",),
     "search": ("bayes",),
     "experiments": (*_METHODS, "datasets"),
 }

@@ -58,7 +58,12 @@ class Acquisition:
         self.model, self.task, self.goal = model, task, goal
         self.column = model.tasks_.index(task)
         self.noise = float(model.noise_[self.column])
-        has_result = np.isfinite(model.y_[:, model.learnt_tasks_.index(task)])
+        learnt = model.learnt_tasks_.index(task)
+        # Honest error bars are wide while rows are few, and among listed choices a search would explore for too long.
+        # Along a range it needs them, or it would creep round its best point.
+        has_ranges = any(column.range and not column.known for column in model.space_.columns)
+        self.narrowing = 1.0 if has_ranges else float(model.calibration_.inflation[learnt]) ** -0.5
+        has_result = np.isfinite(model.y_[:, learnt])
         trained = Encoded(model.seen_[has_result], model.descriptors_[has_result])
         means = model.predict(trained).reshape(len(trained.values), -1)[:, self.column]
         self.best, self.leaders = float(means.max()), trained.values[np.argsort(-means)[:N_LEADERS]]
@@ -104,4 +109,4 @@ class Acquisition:
     def _value(self, mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
         if self.goal == Goal.RANKING:
             return np.log(information(std, self.noise))
-        return log_expected_improvement(mean, std, best)
+        return log_expected_improvement(mean, std * self.narrowing, best)

@@ -53,10 +53,13 @@ def test_when_only_poor_architectures_are_left_the_most_promising_of_them_comes_
     study = Study(LOGS / "only_poor_left.csv", minimize="loss")
     left = study.suggest(count=28)
     means, stds = study.model.predict(left, return_std=True, noise=False)
-    best = Acquisition(study.model, "loss").best
+    acquisition = Acquisition(study.model, "loss")
+    stds, best = stds * acquisition.narrowing, acquisition.best
     with mpmath.workdps(60):
         gains = [
             std * (z * mpmath.ncdf(z) + mpmath.npdf(z))
             for std, z in zip(stds[:, 0], (means[:, 0] - best) / stds[:, 0], strict=True)
         ]
-    assert gains[0] == max(gains) and left.loss_predicted[0] < left.loss_predicted.median()
+        logs = [float(mpmath.log(gain)) for gain in gains]
+    assert np.argmax(logs) == 0 and max(logs) < -200
+    assert acquisition(Encoded(study.model.space_.values(left))) == pytest.approx(logs, rel=1e-3)

@@ -17,7 +17,7 @@ STD_PER_STEP_BEYOND = 0.5  # for each level by which a number lies outside the t
 MOST_STEPS_BEYOND = 4
 # Real results flatten towards the top, which a stationary kernel cannot know. For each unit of score above the
 # average, the centre falls and the spread grows by these shares of a standard deviation.
-TOP_SHIFT, TOP_WIDENING = 0.2, 0.3
+TOP_SHIFT, TOP_WIDENING = 0.1, 0.35
 
 
 class Calibration(NamedTuple):

@@ -45,7 +45,7 @@ def load_nasbench101() -> tuple[pd.DataFrame, pd.DataFrame]:
     entries: dict[int, dict[str, Any]] = {}
     for source in NASBENCH101:
         with fetch(source).open("rb") as file:
-            entries |= _ArraysOnly(file).load()
+            entries |= ArraysOnly(file).load()
     cells = [entries[index]["fixed_metrics"] for index in sorted(entries)]
     X = pd.DataFrame(
         {
@@ -77,7 +77,7 @@ def _by_net(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(operations, columns=_NET_EDGES)[EDGES], table.drop(columns="net")
 
 
-class _ArraysOnly(pickle.Unpickler):
+class ArraysOnly(pickle.Unpickler):
     """A pickle can run anything that it names, so it may name only what these files need."""
 
     def find_class(self, module: str, name: str) -> object:

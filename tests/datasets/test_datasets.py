@@ -6,8 +6,8 @@ import threading
 import numpy as np
 import pytest
 
-from perfhd import InputError, datasets, ranks, vit
-from perfhd.datasets import fetch, simulated
+from perfhd import InputError, Space, datasets, ranks, vit
+from perfhd.datasets import fetch, simulated, untouched
 
 CONTENT = b"architectures"
 
@@ -128,3 +128,21 @@ def test_proxies_and_latencies_belong_to_the_cells_that_they_are_listed_with(rea
     assert len(cells) == 9_445 and proxies.shape[1] == 13
     assert proxies["params"].corr((cells == "nor_conv_3x3").sum(axis=1)) > 0.95
     assert costs.filter(like="raspi4_latency").iloc[:, 0].corr((all_cells == "nor_conv_3x3").sum(axis=1)) > 0.8
+
+
+def test_accel_nasbench_has_seven_blocks_and_larger_is_mostly_better(real):
+    X, y, costs = real(datasets.load_accel_nasbench, True)
+    assert X.shape == (5_138, 7 * 4)
+    assert ranks.kendall_tau(y.imagenet, costs.macs) > 0.3
+
+
+def test_nasbench_graph_holds_each_network_once(real):
+    X, y = real(datasets.load_nasbench_graph)
+    space = Space.learn(X)
+    assert len(set(space.keys(space.values(X)))) == len(y) == 26_206
+
+
+def test_a_graph_network_by_hand():
+    cell = untouched._graph_cell(30_178)  # the inputs 0, 0, 1, 2
+    assert cell["ops"] == ["input", "gat", "gcn", "fc", "skip", "output"]
+    assert np.argwhere(cell["matrix"]).tolist() == [[0, 1], [0, 2], [1, 3], [2, 4], [3, 5], [4, 5]]

@@ -1,15 +1,18 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from examples import ROOT
 from perfhd import BayesHD, InputError, bayes, datasets, ranks, vit
 from perfhd.baselines import Ridge
 from perfhd.bayes import estimator, likelihood, reference
 from perfhd.bayes.codes import Codes
 from perfhd.bayes.posterior import Posterior
-from perfhd.bayes.prior import Prior
+from perfhd.bayes.prior import SCALES, Prior
 from perfhd.bayes.structure import Structure
 from perfhd.bayes.units import Units
 from perfhd.space import Space, Target
@@ -208,3 +211,20 @@ def test_a_warm_start_ends_where_a_fresh_fit_does(simulated):
     fresh = BayesHD().fit(X[:150], y[:150])
     assert len(warm.seen_) == 150
     assert np.corrcoef(warm.predict(X[150:]), fresh.predict(X[150:]))[0, 1] > 0.995
+
+
+def test_the_manual_lists_every_family_of_hyperparameters_as_it_is():
+    manual = (ROOT / "docs" / "methods.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| \$.*\| ([\d.]+) \|(?: `(\w+)`)? \|$", manual, re.MULTILINE)
+    assert {name: (float(std), part or None) for name, std, part in rows} == {
+        name: (scale.std, scale.part) for name, scale in SCALES.items()
+    }
+
+
+def test_enough_rows_overrule_what_is_expected_of_ranges():
+    """Ranges are expected to interact, and to be rough. Whichever they are, 150 rows find it out."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((650, 5)), columns=list("abcde"))
+    plane, ridge = X @ [5, 4, 3, 2, 1], -((X.a - X.b) ** 2)
+    for y, least in ((plane, 0.97), (ridge, 0.93)):
+        assert BayesHD().fit(X[:150], y[:150]).score(X[150:], y[150:]) > least

@@ -51,6 +51,26 @@ def with_count(X: pd.DataFrame, counts: pd.Series) -> tuple[pd.DataFrame, Space]
     return X, Space.specified(inference.learn(X, known=[COUNT]))
 
 
+def beside_peers(
+    plain: dict[str, Ranker],
+    helped: dict[str, Ranker],
+    X: pd.DataFrame,
+    y: pd.DataFrame | pd.Series,
+    counts: pd.Series,
+    sizes: list[int],
+    n_draws: int,
+    cache: StrPath | None = None,
+) -> pd.DataFrame:
+    """Learning curves on the same training sets. Only the `helped` rankers are told the parameter counts."""
+    counted, space = with_count(X, counts)
+    tables = []
+    for size in sizes:
+        splits = evaluation.draws(X, size, n_draws)
+        tables.append(evaluation.cross_validate(plain, X, y, splits, cache=cache).assign(size=size))
+        tables.append(evaluation.cross_validate(helped, counted, y, splits, space=space, cache=cache).assign(size=size))
+    return pd.concat(tables)
+
+
 def few_rows(X: pd.DataFrame, y: pd.DataFrame, scale: Scale, cache: StrPath | None = None) -> pd.DataFrame:
     """PerfHD beside its rivals and a neural network, on 25 and 50 rows. `overfit` is training less held-out τ."""
     network = MLPRegressor(hidden_layer_sizes=(64,), alpha=1.0, solver="lbfgs", max_iter=200, random_state=0)

@@ -66,8 +66,13 @@ def evolution(trainer: Trainer, seed: int, population: int, tournament: float) -
 
     @cache
     def mutants(parent: int) -> np.ndarray:
-        rows = np.flatnonzero((trainer.places != trainer.places[parent]).sum(axis=1) == 1)
-        return rows if len(rows) else np.argsort(trainer.distances(trainer.values[parent]))[1 : 1 + NEIGHBOURS]
+        differs = trainer.places != trainer.places[parent]
+        n_changes = differs.sum(axis=1)
+        if not (n_changes == 1).any():
+            return np.argsort(trainer.distances(trainer.values[parent]))[1 : 1 + NEIGHBOURS]
+        # Some choices, such as a depth or a link, cannot change alone. They change with as few others as can be.
+        fewest = np.where(differs, n_changes[:, None], np.inf).min(axis=0)
+        return np.flatnonzero((differs & (n_changes[:, None] == fewest)).any(axis=1))
 
     rng, ledger = np.random.default_rng(seed), Ledger(trainer)
     alive = deque(map(ledger.answer_row, rng.permutation(trainer.networks)[:population].tolist()), maxlen=population)

@@ -58,7 +58,7 @@ def study_after(n_rows, trainer, make_sampler, monkeypatch):
     return study
 
 
-def test_in_a_replay_suggest_beats_the_baselines_on_an_additive_space(toy):
+def test_in_a_replay_suggest_beats_evolution_and_random_search_on_an_additive_space(toy):
     counts = replay(*toy, range(3), top_share=0.002, limit=20).groupby("strategy").trainings.median()
     assert counts.drop("plain GP").idxmin() == "suggest"
 
@@ -203,3 +203,13 @@ def test_searches_in_other_processes_are_kept_and_found_again_and_settings_tell_
     run = partial(replay, CELLS, RESULTS, range(2), strategies=ways, n_start=2, cache=tmp_path)
     pd.testing.assert_frame_equal(run(n_jobs=2), run())
     assert len(list(tmp_path.rglob("*.pickle"))) == 6
+
+
+def test_evolution_can_change_a_depth_although_its_layer_must_change_with_it():
+    X = pd.DataFrame(
+        [(1, k, None) for k in range(8)] + [(2, k, other) for k in range(8) for other in range(8)],
+        columns=["depth", "k_1", "k_2"],
+    ).astype(float)
+    trainer = Trainer(Space.learn(X), X, np.zeros(len(X)), 0.01)
+    first_steps = (list(islice(strategies.evolution(trainer, seed, 1, 1.0), 2)) for seed in range(60))
+    assert any(X.depth[parent] != X.depth[child] for parent, child in first_steps)

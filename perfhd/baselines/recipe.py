@@ -1,7 +1,7 @@
 """Any scikit-learn regressor as a ranker: on its user's columns, or on the features that our own baselines get."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeAlias
 
 import numpy as np
@@ -135,7 +135,9 @@ def fit_and_predict(regressor: BaseEstimator, table: Rows, y: pd.DataFrame, held
 
 def _fitted(regressor: BaseEstimator, table: Rows, labels: np.ndarray) -> Regressor:
     fitted = clone(regressor)
-    with _explaining(regressor, "fit", table):
+    parts = [fitted, *fitted.get_params(deep=True).values()]
+    has_catboost = any(type(part).__module__.startswith("catboost") for part in parts)
+    with _explaining(regressor, "fit", table), threads.ONE_CATBOOST_AT_A_TIME if has_catboost else nullcontext():
         fitted.fit(table, labels)
     return fitted
 

@@ -24,6 +24,9 @@ R = TypeVar("R")
 
 _allowance: contextvars.ContextVar[int | None] = contextvars.ContextVar("allowance", default=None)
 
+# Every fit sets and resets one logger for the whole process, so two at once can crash it (CatBoost's issue 2620).
+ONE_CATBOOST_AT_A_TIME = threading.Lock()
+
 
 class _Hold:
     """BLAS's and PyTorch's limits are the whole process's, so the last of our threads to leave puts them back."""

@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from perfhd import InputError, evaluation
-from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, GPNASRegressor, LightGBM, Ridge, Stack, gp, members
+from perfhd.baselines import GPNAS, CatBoost, GPNASEnsemble, GPNASRegressor, LightGBM, Recipe, Ridge, Stack, gp, members
 
 rng = np.random.default_rng(0)
 A, B = rng.normal(size=(40, 3)), rng.normal(size=(25, 3))
@@ -135,6 +137,8 @@ def test_no_two_catboost_fits_overlap_in_folds_tasks_or_a_users_own_threads(monk
     monkeypatch.setattr(catboost.CatBoostRegressor, "fit", watched)
     y = np.column_stack([truth(A), -truth(A)])
     rankers = [CatBoost(tuned=False), Stack(members=["catboost"], final="average", n_jobs=1)] * 2
+    own = catboost.CatBoostRegressor(verbose=False, allow_writing_files=False)
+    rankers += [Recipe(own), Recipe(make_pipeline(StandardScaler(), own))]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda ranker: evaluation.cross_validate({"": ranker}, A, y, evaluation.folds(A, 2, 1)), rankers))
-    assert most_at_once == [1] * 16
+    assert most_at_once == [1] * 24

@@ -142,6 +142,7 @@ class PerfHD(SavedRanker):
         return {
             "table": self.codebook_.integers.cpu().numpy(),
             "grams": self.codebook_.layout.vocabulary.grams,
+            "keep_skips": np.array(self.codebook_.layout.vocabulary.keep_skips),
             "steps": np.array(self.codebook_.steps),
             "memory": self.memory_.cpu().numpy(),
             "tokens": self.tokens_.numpy(),
@@ -157,7 +158,7 @@ class PerfHD(SavedRanker):
         table, self.memory_, coefficients = (
             torch.tensor(arrays[name], device=device) for name in ("table", "memory", "coefficients")
         )
-        vocabulary = Vocabulary(arrays.get("grams", NO_CELLS.grams))
+        vocabulary = Vocabulary(arrays.get("grams", NO_CELLS.grams), bool(arrays.get("keep_skips", True)))
         self.codebook_ = Codebook(Layout(self.space_, self.combine, vocabulary), table, int(arrays["steps"]))
         self.tokens_, self.y_ = torch.tensor(arrays["tokens"]), arrays["y"]
         stages = arrays["rates"].tolist(), coefficients, arrays["similarities"], arrays["differences"]

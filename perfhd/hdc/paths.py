@@ -28,6 +28,7 @@ class Vocabulary(NamedTuple):
     """grams: (n_grams, 1 + LONGEST_GRAM). Each row is the number of a graph in the architecture, then its symbols."""
 
     grams: np.ndarray
+    keep_skips: bool = False  # a model in format 1 or 2 has learnt skip connections as operations
 
     @classmethod
     def of(cls, space: Schema, seen: np.ndarray | None) -> Self:
@@ -71,10 +72,9 @@ class Vocabulary(NamedTuple):
         """A slot per n-gram: the row of the table that has its weight, or row 0 if the cell lacks it."""
         tokens = np.zeros((len(values), len(self.grams)), dtype=np.int32)
         size = BATCH_ELEMENTS // (len(self.grams) * 16 or 1)
-        keep_skips = self._spells_a_skip(space)
 
         def fill(start: int) -> None:
-            for number, (graphs, _) in enumerate(space.graphs(values[start : start + size], keep_skips)):
+            for number, (graphs, _) in enumerate(space.graphs(values[start : start + size], self.keep_skips)):
                 slots = np.flatnonzero(self.grams[:, 0] == number)
                 level = np.ceil(_shares(graphs, self.grams[slots, 1:]) * len(WEIGHTS) - 1e-4).astype(np.int32)
                 tokens[start : start + size, slots] = np.where(
@@ -83,11 +83,6 @@ class Vocabulary(NamedTuple):
 
         threads.each(fill, range(0, len(values) if len(self.grams) else 0, size))
         return tokens
-
-    def _spells_a_skip(self, space: Schema) -> bool:
-        """A model in format 2 may. Having learnt its cells as they are drawn, it must go on seeing them so."""
-        cells = [cell for _, cell in space.graphs(np.empty((0, len(space.columns))))]
-        return any(np.isin(symbols, space.skips(cells[number])).any() for number, *symbols in self.grams)
 
 
 NO_CELLS = Vocabulary(np.empty((0, 1 + LONGEST_GRAM), dtype=int))

@@ -161,19 +161,21 @@ class BayesHD(SavedRanker):
         return effects.table(self, calibration.half_width(level))
 
     def hypervectors(self, dim: int = 1_000, task: Hashable | None = None) -> Hypervectors:
-        """The fitted model as an HDC model, on the same device. Its scores tend to `predict`'s as `dim` grows.
+        """The fitted model as an HDC model, on the same device. The kernel's weights stay those that it learnt.
 
-        task: which of several. The kernel's weights stay those that the exact process learnt.
+        For a model of one task, the scores tend to `predict`'s as `dim` grows. For one of several, which `task` names,
+        they tend to `predict`'s at the training rows, and stay near them elsewhere.
         """
         check_is_fitted(self)
         check_count("dim", dim)
         if task is None and len(self.learnt_tasks_) > 1:
             raise InputError(f"This model has the tasks {listing(self.learnt_tasks_)}. Pick one with task=.")
         posterior, own, _ = self._posterior_of(self.learnt_tasks_[0] if task is None else task)
-        kept = copy.copy(self)  # a later fit must not change it
+        reader = copy.copy(self)  # a later fit must not change how rows are read
+        reader.posteriors_ = []  # nor need their kernels be kept
         with self._computing():
             training = self._features(Encoded(self.seen_, self.descriptors_))
-            return Hypervectors(kept._features, training, posterior, own, dim, self.random_state)
+            return Hypervectors(reader._features, training, posterior, own, dim, self.random_state)
 
     def beyond_training(self, X: Architectures) -> np.ndarray:
         """Whether each row has a number or a name outside all that the training rows had in that field."""
@@ -329,7 +331,7 @@ class BayesHD(SavedRanker):
         if arrays.get("model") != MODEL:
             warnings.warn(
                 "This BayesHD was saved by an earlier perfhd. It has been fitted again on its stored rows, "
-                "so its scores differ a little.",
+                "so its scores differ.",
                 DataWarning,
                 stacklevel=4,
             )

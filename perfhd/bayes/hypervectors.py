@@ -25,6 +25,7 @@ from perfhd.hdc.operations import bind, bipolarise, bundle, fractional_power, ra
 from perfhd.space.model import Architectures
 
 MAX_ELEMENTS = 500_000_000  # of the items and the training rows' vectors together
+MAX_ROWS = 10_000  # the solves take a few matrices of rows² numbers
 BATCH_ELEMENTS = 1 << 20  # encoded at a time, since each needs several temporaries
 
 
@@ -91,6 +92,8 @@ class Hypervectors:
         dim: int,
         seed: int,
     ) -> None:
+        if len(training) > MAX_ROWS:
+            raise InputError(f"Hypervectors take at most {MAX_ROWS:,} training rows. Fit the model on a sample.")
         self.features, self.dim, self.terms = features, dim, _terms(posterior, task)
         embeddings = [kernel.embed(training[:0]) for _, kernel in self.terms]
         n_vectors = len(training) + sum(linear.shape[1] + 3 * e.shape[1] for linear, e in embeddings)

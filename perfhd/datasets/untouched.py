@@ -44,7 +44,7 @@ def load_nasbench_graph(with_costs: bool = False) -> tuple[pd.DataFrame, ...]:
 
     On request also their parameter counts, which differ between the two.
     """
-    results, costs = {}, {}
+    results, costs = dict[str, pd.Series](), dict[str, pd.Series]()
     for task, source in NASBENCH_GRAPH.items():
         with fetch(source).open("rb") as file:
             table = pd.DataFrame.from_dict(ArraysOnly(file).load(), orient="index").sort_index()

@@ -123,9 +123,11 @@ def searches(ax: Axes, runs: pd.DataFrame) -> None:
     strategies = list(runs["strategy"].unique())
     for strategy, color in zip(strategies, _distinct_colours(strategies), strict=True):
         counts = runs["trainings"][runs["strategy"] == strategy]
-        ax.ecdf(counts.clip(upper=2 * edge), color=color, label=strategy)  # those that gave up rise out of sight
+        reached = np.sort(counts[np.isfinite(counts)])  # the line stops there, since a search may have given up
+        shares = np.arange(len(reached) + 1) / len(counts)
+        ax.step(np.append(reached[:1], reached), shares[: 2 * len(reached)], where="post", color=color, label=strategy)
     log_ticks(ax, [step * 10**power for power in range(6) for step in (1, 3)])
-    ax.set(xlim=(1, edge), xlabel="Trainings", ylabel="Share of seeds that reached the goal")
+    ax.set(xlim=(1, edge), ylim=(0, 1.02), xlabel="Trainings", ylabel="Share of seeds that reached the goal")
 
 
 def _is_variant(method: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from perfhd.space.model.graphs import INPUT, OUTPUT, SECOND_INPUT, Graphs, contr
 MAX_NODES = 32  # where operations sit on nodes
 MAX_EDGES = 128  # where they sit on edges, counting those that are cut
 MAX_OPERATIONS = 32
+CUTS = ("none", "zeroize", "zero")
 
 
 def is_cut(operation: object) -> bool:
     """Whether an operation means "no edge"."""
-    return names.key(operation) in ("none", "zeroize", "zero")
+    return names.key(operation) in CUTS
 
 
 class Part(StrEnum):
@@ -45,6 +46,7 @@ class Cell:
 
     headers: tuple[str, ...]
     n_nodes: int
+    skip_names: ClassVar[tuple[str, ...]] = ()
 
     @property
     def name(self) -> str:
@@ -67,7 +69,7 @@ class Cell:
 
     def is_skip(self, operation: object) -> bool:
         """Whether an operation surely hands its input on unchanged. In a chain or a reduction cell it may shrink it."""
-        return False
+        return names.key(operation) in self.skip_names
 
     def connected(self, genes: np.ndarray) -> np.ndarray:
         """Whether a path leads from the input to the output, without which there is no network to train."""
@@ -90,6 +92,8 @@ class Cell:
 class EdgeCell(Cell):
     """As in NAS-Bench-201: a gene for the operation on each edge. Node 0 is the input, and the last the output."""
 
+    skip_names = ("skip", "skip_connect", "skip_connection", "identity")
+
     @property
     def edges(self) -> np.ndarray:
         """Each gene's source and target, (n_edges, 2), sorted by target."""
@@ -101,9 +105,6 @@ class EdgeCell(Cell):
 
     def graphs(self, genes: np.ndarray, skips: Sequence[int] = ()) -> list[Graphs]:
         return [Graphs.canonical(*contracted(*self._wiring(genes), skips))]
-
-    def is_skip(self, operation: object) -> bool:
-        return names.key(operation) in ("skip", "skip_connect", "skip_connection", "identity")
 
     def connected(self, genes: np.ndarray) -> np.ndarray:
         return on_a_path(*self._wiring(genes))[:, -1]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from perfhd.space import names
-from perfhd.space.model.cells import Cell, Part, is_cut
+from perfhd.space.model.cells import CUTS, Cell, Part, is_cut
 from perfhd.space.model.columns import RANGE_LEVELS, UNSEEN, Choice, Column, Target, bounds, denoised
 from perfhd.space.model.graphs import ABSENT, Graphs, scrambled
 
@@ -132,11 +132,16 @@ class Schema:
 
     @cached_property
     def spellings(self) -> dict[str, dict[str, int]]:
-        """For each field, the value of each name as it is spelt, and as its `key`."""
+        """For each field, the value of each name as it is spelt and as its `key`. Cuts and skips have synonyms."""
         spellings = {}
         for field, choices in self.choices.items():
             exact = {names.spelling(choice): value for value, choice in enumerate(choices)}
             spellings[field] = {names.key(text): value for text, value in exact.items()} | exact
+        for cell, (first, *_) in self.genes.items():
+            known = spellings[self.columns[first].field]
+            for synonyms in (CUTS, cell.skip_names):
+                if spelt := [known[name] for name in synonyms if name in known]:
+                    known |= {name: spelt[0] for name in synonyms if name not in known}
         return spellings
 
     def exists(self, j: int, values: np.ndarray) -> np.ndarray:

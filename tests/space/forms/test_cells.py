@@ -104,6 +104,13 @@ def test_nas_bench_201_has_as_many_networks_as_different_expressions():
     assert len(pairs) == len(dict(pairs)) == 5_425  # no key stands for two expressions
 
 
+def test_a_skip_or_a_cut_may_be_spelt_as_no_training_row_spelt_it():
+    spellings = [("skip", "none"), ("identity", "zero"), ("Skip_Connect", "zeroize")]
+    assert same(
+        SPACES["string"], {"net": [f"|conv~0|+|{cut}~0|{skip}~1|+|pool~0|none~1|conv~2|" for skip, cut in spellings]}
+    )
+
+
 def test_a_skip_in_a_chain_keeps_its_place():
     chains = [["input", "skip", "conv", "output"], ["input", "conv", "skip", "output"]]
     assert not same(SPACES["matrix"], {"net": [np.eye(4, k=1, dtype=int).tolist()] * 2, "ops": chains})

@@ -146,12 +146,15 @@ def learning_curve(
     space: SpaceSource | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """`cross_validate` on random training sets of each `size`, counted in different architectures."""
+    """`cross_validate` on random training sets of each `size`, counted in different architectures with a result."""
     space = Space.covering(X, space)
-    curves = [
-        cross_validate(rankers, X, y, draws(X, size, n_draws, space=space), space=space, **options).assign(size=size)
-        for size in sizes
-    ]
+    values = space.values(X)
+    trained = np.flatnonzero(as_results(y, len(values)).notna().any(axis=1))
+    curves = []
+    for size in sizes:
+        among_trained = draws(Encoded(values[trained]), size, n_draws, space=space)
+        splits = [split._replace(train=trained[split.train], test=trained[split.test]) for split in among_trained]
+        curves.append(cross_validate(rankers, X, y, splits, space=space, **options).assign(size=size))
     return pd.concat(curves, ignore_index=True)
 
 

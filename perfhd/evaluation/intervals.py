@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from perfhd.errors import InputError
+from perfhd.errors import InputError, check_choice
 
 _SPLIT = ["n_train", "repeat", "fold", "overlap"]
+_LIMITS = {"tau": (-1, 1), "rho": (-1, 1), "precision": (0, 1)}
 
 
 def summarise(
@@ -19,13 +20,15 @@ def summarise(
     Whatever is not in `by` (tasks, seeds) is averaged within each split first. Folds share their rows, so over
     J splits the variance of the mean is s²(1/J + overlap), not s²/J. One split alone gives no interval.
     """
+    check_choice("measure", measure, tuple(results.columns))
     by = [by] if isinstance(by, str) else list(by)
     per_split = results.groupby(list(dict.fromkeys(by + _SPLIT)), sort=False)[measure].mean().reset_index()
     groups = per_split.groupby(by, sort=False)
     mean, count = groups[measure].mean(), groups.size()
     error = np.sqrt(groups[measure].var() * (1 / count + groups["overlap"].mean()))
     margin = stats.t.ppf((1 + level) / 2, count - 1) * error
-    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin})
+    table = pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin})
+    return table.clip(*_LIMITS.get(measure, (None, None)))
 
 
 def paired(
@@ -38,6 +41,7 @@ def paired(
 ) -> pd.DataFrame:
     """How far each value of `compare` is ahead of the `reference`, on the splits they share; as `summarise`."""
     by = [by] if isinstance(by, str) else list(by)
+    check_choice("measure", measure, tuple(results.columns))
     if reference not in set(results[compare]):
         raise InputError(f"The results have no {compare} {reference!r}, only {list(results[compare].unique())}.")
     keys = list(dict.fromkeys([*by, *_SPLIT, "task"]))

@@ -94,3 +94,17 @@ def test_rho_stands_beside_tau_and_can_be_summarised_and_paired():
     assert list(results)[:3] == ["task", "tau", "rho"]
     assert evaluation.summarise(results, "rho")["mean"].tolist() == pytest.approx([0.8, 1])
     assert evaluation.paired(results, "swapped", "rho").loc["perfect", "mean"] == pytest.approx(0.2)
+
+
+def test_a_learning_curve_draws_only_rows_that_have_a_result(simulated):
+    X, y = simulated.X[:40], simulated.y.sop[:40].to_numpy()
+    with_blanks = pd.concat([X, X]), np.append(np.full(40, np.nan), y)
+    clean, gappy = (evaluation.learning_curve({"r": Ridge()}, *data, [10], 3) for data in ((X, y), with_blanks))
+    pd.testing.assert_frame_equal(clean, gappy)
+
+
+def test_an_interval_stays_within_what_its_measure_can_be():
+    results = pd.DataFrame({"method": "a", "n_train": 9, "repeat": [0, 1], "fold": 0, "overlap": 0, "rho": [0.9, 1]})
+    assert evaluation.summarise(results, "rho").loc["a", "high"] == 1
+    with pytest.raises(InputError, match="'rho'.*not 'spearman'"):
+        evaluation.summarise(results, "spearman")

@@ -10,7 +10,8 @@ from joblib import Parallel, delayed
 
 from perfhd.core import cache as caching
 from perfhd.core.files import StrPath
-from perfhd.errors import InputError, check_choice
+from perfhd.core.results import Results, as_results
+from perfhd.errors import InputError, check_choice, listing
 from perfhd.search import strategies as ways
 from perfhd.search.advisor import N_START
 from perfhd.search.trainer import Trainer
@@ -30,7 +31,7 @@ WITH_OPTUNA = ("suggest", "plain GP", *_OPTUNA, *_CHEAP)  # these need the extra
 
 def replay(
     X: pd.DataFrame,
-    y: pd.Series,
+    y: Results,
     seeds: Iterable[int] = range(20),
     *,
     space: SpaceSource | None = None,
@@ -75,11 +76,18 @@ def replay(
     -------
     A row for each `strategy` and `seed`, with its `trainings`. Those are infinite if it gave up.
     """
-    if not 2 <= n_start <= len(X) or y.isna().any():
+    results = as_results(y, len(X))
+    if results.shape[1] > 1:
+        raise InputError(f"A replay seeks one result, and y has {listing(results.columns)}. Pick one.")
+    if not 2 <= n_start <= len(X) or results.isna().any(axis=None):
         raise InputError("A replay needs a result for every architecture, and 2 or more of them to start from.")
+    if not 0 < top_share < 1:
+        raise InputError(f"top_share must lie between 0 and 1, as 0.01 does for the best 1%, and not {top_share!r}.")
+    if not isinstance(seeds, Iterable):
+        raise InputError(f"seeds takes the seeds themselves, such as range({seeds!r}).")
     named, seeds = _named(strategies), list(seeds)
     searches = {name: _search(strategy, n_start, batch) for name, strategy in named.items()}
-    trainer = Trainer(Space.covering(X, space), X, y.to_numpy(dtype=float), top_share)
+    trainer = Trainer(Space.covering(X, space), X, results.to_numpy()[:, 0], top_share)
     # Arrays that joblib mapped to memory would have other cache keys.
     counts = Parallel(n_jobs=n_jobs, max_nbytes=None)(
         delayed(caching.call)(cache, _trainings, trainer, search, seed, np.inf if name in _CHEAP else limit)
@@ -91,19 +99,25 @@ def replay(
 
 
 def medians(runs: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
-    """Each strategy's `median` trainings, with an interval from `low` to `high` that assumes no distribution."""
+    """Each strategy's `median` trainings, with an interval from `low` to `high` that assumes no distribution.
+
+    Too few seeds give no interval: at 95% it takes six.
+    """
     from scipy import stats
 
     def summary(counts: pd.Series) -> dict[str, float]:
         in_order = np.sort(counts)
-        outside = max(int(stats.binom.ppf((1 - level) / 2, len(counts), 0.5)) - 1, 0)
-        return {"median": np.median(in_order), "low": in_order[outside], "high": in_order[-1 - outside]}
+        outside = int(stats.binom.ppf((1 - level) / 2, len(counts), 0.5)) - 1
+        low, high = in_order[[outside, -1 - outside]] if outside >= 0 else (np.nan, np.nan)
+        return {"median": np.median(in_order), "low": low, "high": high}
 
     by_strategy = runs.groupby("strategy", sort=False)["trainings"]
     return pd.DataFrame({name: summary(counts) for name, counts in by_strategy}).T.rename_axis("strategy")
 
 
 def _named(strategies: Iterable[Strategy]) -> dict[str, Strategy]:
+    if isinstance(strategies, str) or callable(strategies):
+        raise InputError("strategies takes a list, even of one.")
     named: dict[str, Strategy] = {}
     for strategy in strategies:
         if (name := _name(strategy)) in named:
@@ -119,6 +133,8 @@ def _name(strategy: Strategy) -> str:
         check_choice("strategy", strategy, WITH_OPTUNA)
         return strategy
     if isinstance(strategy, partial):
+        if "seed" in strategy.keywords:
+            raise InputError("Each run gives its sampler a seed of its own. Leave seed= out, and use seeds=.")
         settings = ", ".join(f"{key}={value!r}" for key, value in strategy.keywords.items())
         return f"{_name(strategy.func)}({settings})"
     kind = type(strategy).__name__

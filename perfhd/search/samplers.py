@@ -18,7 +18,11 @@ Parameters = dict[str, Choice | None]
 
 def with_optuna(trainer: Trainer, seed: int, make_sampler: Callable[..., BaseSampler]) -> Iterator[int]:
     """Ask and tell. The sampler sees the columns and choices under their own names."""
-    if not isinstance(sampler := make_sampler(seed=seed), BaseSampler):
+    try:
+        sampler = make_sampler(seed=seed)
+    except TypeError as error:
+        raise InputError(f"A strategy must make a sampler when it is called with seed= alone: {error}.") from error
+    if not isinstance(sampler, BaseSampler):
         raise InputError(f"A strategy that is called with seed= must return an Optuna sampler, not {sampler!r}.")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=sampler)

@@ -86,6 +86,8 @@ def test_every_strategy_finds_an_easy_goal_and_a_gap_is_refused(toy):
 def test_the_interval_of_a_median_is_two_order_statistics():
     runs = pd.DataFrame({"strategy": "a", "trainings": [*range(1, 50), np.inf]})
     assert medians(runs).loc["a"].tolist() == [25.5, 18, 33]
+    assert medians(runs[:6]).loc["a"].tolist() == [3.5, 1, 6]
+    assert medians(runs[:5]).loc["a"].isna().tolist() == [False, True, True]
 
 
 def test_equivalent_rows_share_their_mean_so_a_lucky_copy_is_not_the_goal():
@@ -190,6 +192,9 @@ def test_optunas_named_samplers_start_from_as_many_as_suggest(toy):
         ([lambda seed: seed], "must return an Optuna sampler"),
         ([RandomSampler, RandomSampler], "Two strategies are called 'RandomSampler'"),
         (["plain gp"], "must be one of"),
+        ("suggest", "a list"),
+        ([partial(NSGAIISampler, seed=1)], "use seeds="),
+        ([lambda: NSGAIISampler()], "seed= alone"),
     ],
 )
 def test_what_is_no_strategy_is_refused(toy, given, message):
@@ -213,3 +218,13 @@ def test_evolution_can_change_a_depth_although_its_layer_must_change_with_it():
     trainer = Trainer(Space.learn(X), X, np.zeros(len(X)), 0.01)
     first_steps = (list(islice(strategies.evolution(trainer, seed, 1, 1.0), 2)) for seed in range(60))
     assert any(X.depth[parent] != X.depth[child] for parent, child in first_steps)
+
+
+def test_results_may_be_an_array_and_a_percentage_or_a_count_of_seeds_is_refused(toy):
+    X, y = toy
+    run = partial(replay, X, strategies=["random search"])
+    pd.testing.assert_frame_equal(run(y.to_numpy()), run(y))
+    with pytest.raises(InputError, match="top_share"):
+        run(y, top_share=5)
+    with pytest.raises(InputError, match=r"range\(5\)"):
+        run(y, seeds=5)

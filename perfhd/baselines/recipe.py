@@ -43,7 +43,7 @@ class Recipe(PerTask[Regressor]):
         blanks, and include the graph descriptors of cells. "columns" is the table that `Space.frame` writes.
         A function gets the space and its values.
     labels
-        "normal scores", "logits", "ranks", "results" for y as it is, or a function of y (n_archs, n_tasks).
+        "normal scores", "logits", "ranks", "results" in the target's own units, or a function of y (n_archs, n_tasks).
     space
         A `Space`, a TOML file or a dictionary. By default it is inferred from X.
     totals
@@ -80,7 +80,12 @@ class Recipe(PerTask[Regressor]):
             check_choice("labels", self.labels, tuple(LABELS))
         if self.totals and self.features == "columns":
             raise InputError("Totals go beside numeric features, not 'columns'. Choose 'centred' or 'one-hot'.")
-        super()._fit(values, y)
+        # A regressor may rely on its target's units, as one that takes their logarithm does.
+        self.signs_ = [self.space_.targets[task].sign if self.labels == "results" else 1 for task in self.learnt_tasks_]
+        super()._fit(values, y * self.signs_)
+
+    def _predict(self, values: np.ndarray) -> np.ndarray:
+        return super()._predict(values) * self.signs_
 
     def _features(self, values: np.ndarray) -> Rows:
         if self.features == "columns":

@@ -54,7 +54,7 @@ class Study:
         A `Space`, a TOML file or a dictionary. By default it is inferred from the table.
     ranker
         A ranker, a method's name, or a scikit-learn regressor or Pipeline. The default is BayesHD. A regressor gets
-        the choices as `search` writes them, and each target in its own units, negated if it is minimised.
+        the choices as `search` writes them, and each target in its own units.
     device
         Where a ranker that is given by name computes.
     random_state

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
@@ -65,3 +65,9 @@ def test_a_pipeline_that_names_a_column_which_is_no_choice_hears_which_it_got(ru
 def test_a_classifier_is_refused_at_once(runs):
     with pytest.raises(InputError, match="classifier"):
         Study(runs, minimize="error", ranker=LogisticRegression())
+
+
+def test_a_minimised_target_reaches_a_regressor_that_needs_it_positive(runs):
+    pipeline = make_pipeline(COLUMNS, GammaRegressor(alpha=0))
+    study = Study(runs.assign(error=error), minimize="error", ranker=pipeline)
+    assert archs(study.search(top=1)) == [(256, "Conv", "Conv", "Conv")]

@@ -175,7 +175,7 @@ class BayesHD(SavedRanker):
         reader.posteriors_ = []  # nor need their kernels be kept
         with self._computing():
             training = self._features(Encoded(self.seen_, self.descriptors_))
-            return Hypervectors(reader._features, training, posterior, own, dim, self.random_state)
+            return Hypervectors(reader._features, training, posterior, own, int(dim), self.random_state)
 
     def beyond_training(self, X: Architectures) -> np.ndarray:
         """Whether each row has a number or a name outside all that the training rows had in that field."""

@@ -6,7 +6,10 @@ from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
+from numpy.typing import ArrayLike
 from torch import Tensor
+
+from perfhd.errors import InputError
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -42,13 +45,19 @@ def permute(vectors: Tensor, shift: int = 1) -> Tensor:
     return vectors.roll(shift, dims=-1)
 
 
-def fractional_power(angles: Tensor, numbers: Tensor) -> Tensor:
+def fractional_power(angles: Tensor, numbers: ArrayLike) -> Tensor:
     """A code for numbers: the complex vector exp(i·angles), bound with itself as many times as the number says.
 
     Binding two codes adds their numbers. With `random_angles`, codes of numbers d apart have the cosine exp(−d²/2).
     angles: (n, dim). numbers: (..., n), whose n codes are bound together. Returns (..., dim).
     """
-    turned = numbers.to(angles.dtype) @ angles
+    powers = torch.atleast_1d(torch.as_tensor(numbers).to(angles))
+    if powers.shape[-1] != len(angles):
+        raise InputError(
+            f"A code takes one number for each of the {len(angles)} row(s) of angles, not {powers.shape[-1]}. "
+            "For a code of each number, put them in a column."
+        )
+    turned = powers @ angles
     return torch.complex(turned.cos(), turned.sin())
 
 

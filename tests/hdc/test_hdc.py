@@ -219,3 +219,11 @@ def test_fractional_powers_are_as_alike_as_a_gaussian_kernel_says():
     numbers = torch.tensor([7.0, 7.5, 8, 9, 12])
     codes = hdc.fractional_power(hdc.random_angles(1, 40_000), numbers[:, None])
     assert torch.allclose(hdc.cosine(codes[0], codes), torch.exp(-((numbers - 7) ** 2) / 2), atol=0.015)
+
+
+def test_a_fractional_power_takes_plain_numbers_and_is_recalled():
+    angles = hdc.random_angles(1, 500)
+    memory = dict(enumerate(hdc.fractional_power(angles, [[0], [1], [2]])))
+    assert hdc.recall(hdc.fractional_power(angles, 1.2), memory) == 1
+    with pytest.raises(InputError, match="in a column"):
+        hdc.fractional_power(angles, np.arange(3))

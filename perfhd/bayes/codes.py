@@ -12,8 +12,8 @@ MAX_WAVES = 5  # axes kept of a level code; the later ones carry little of it
 SLOPE, WAVE, SYMBOL, DESCRIPTOR = KINDS = range(4)
 LEAST_VARIANCE = 0.1  # added to a descriptor's, so that one that hardly varied is not magnified
 DOUBTFUL_ROWS = 10  # a variance from few rows is unsure, so the mean of all is added, times this over the rows
-RANGE_LIKE = 6  # a lone choice among so many numbers is expected to behave as a range does,
-SHALLOW = 2  # and so is every number in a space with no cell and at most so many layers
+RANGE_LIKE = 6  # a lone choice among so many numbers is expected to behave as a range does
+SHALLOW = 2  # with no cell and at most so many layers, a short list of numbers is a coarse grid over a range
 BEYOND_A_RANGE = 0.25  # the slope goes on for this share of a range
 
 
@@ -22,6 +22,7 @@ class Family(StrEnum):
 
     LISTED = auto()
     RANGE = auto()
+    GRID = auto()
     KNOWN = auto()
     PATHS = auto()
     FLOW = auto()
@@ -101,9 +102,10 @@ class Codes:
         first = self.space.columns[members[0]]
         if first.known:
             return Family.KNOWN
-        finely_listed = len(members) == 1 and len(first.choices) >= RANGE_LIKE
+        if first.range or (first.numeric and len(members) == 1 and len(first.choices) >= RANGE_LIKE):
+            return Family.RANGE
         shallow = not self.space.cells and max(map(len, self.space.fields.values())) <= SHALLOW
-        return Family.RANGE if first.range or (first.numeric and (finely_listed or shallow)) else Family.LISTED
+        return Family.GRID if first.numeric and shallow else Family.LISTED
 
     def _add_descriptors(self, family: Family, n_places: int, n_channels: int) -> None:
         if n_places > 1:

@@ -58,6 +58,7 @@ SCALES = {
     "noise": Scale(("tasks",), 1.0),
     "interactions": Scale(("tasks", "orders"), 0.7),
     "length": Scale((), 0.7),
+    "waves": Scale((), 0.7),  # a coarse grid may hold a steady rise or a sharp peak
     # How much each column, name and total takes part in the interactions (its ARD weight).
     "ard_column": Scale(("tasks", "columns"), 0.25, "weights"),
     "ard_channel": Scale(("channels",), 0.6, "weights"),
@@ -121,7 +122,7 @@ class Prior:
         """How much more than expected each axis matters in each task: (n_tasks, n_axes)."""
         axes = self.structure
         by_column = axes.smooth @ h["position"] + h["column"]
-        return by_column[:, axes.column] + h["field"][axes.field]
+        return by_column[:, axes.column] + h["field"][axes.field] + h["waves"] * axes.grid_waves
 
     def _mixture(self, h: Hyperparameters) -> tuple[Tensor, Tensor]:
         """The correlation of the axes' main effects, as diag(alone²) + factors · factorsᵀ."""

@@ -20,11 +20,13 @@ class Expectation(NamedTuple):
 FAMILIES = {
     Family.LISTED: Expectation(1.0),
     Family.RANGE: Expectation(1.0, main_effects=0.5, waves=0.25),
+    Family.GRID: Expectation(1.0, waves=0.7),
     Family.KNOWN: Expectation(0.3, main_effects=0.3, waves=0.1),
     Family.PATHS: Expectation(1.5, main_effects=0.3),
     Family.FLOW: Expectation(1.0, main_effects=0.15),
     Family.PLACES: Expectation(0.3),
 }
+RANGE_FAMILIES = (Family.RANGE, Family.GRID)
 CELL_FAMILIES = (Family.PATHS, Family.FLOW, Family.PLACES)
 MOST_TURNED = 32  # with more ranges than this, there are too many directions between them to learn
 CELLS = 8.0  # the weight of all the descriptors together
@@ -41,6 +43,8 @@ class Structure:
             for index in (codes.column, codes.field, codes.channel, codes.kind)
         )
         self.free_channels = self.tensor(~np.isin(codes.kind, (SLOPE, WAVE)))
+        on_grid = (np.array(codes.families) == Family.GRID)[codes.field]
+        self.grid_waves = self.tensor(on_grid & (codes.kind == WAVE))
         self.axes_in_column = self.tensor(np.bincount(codes.column)[codes.column])
         self.lengths = {"columns": len(codes.positions), "fields": len(codes.families)}
         self.lengths["channels"] = int(codes.channel.max()) + 1
@@ -54,7 +58,7 @@ class Structure:
         of_cells = np.isin(families, CELL_FAMILIES)
         widths = np.bincount(codes.field[np.unique(codes.column, return_index=True)[1]])
         shares = _shares(families, of_cells, widths)
-        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[families == Family.RANGE].sum()}
+        self.shares = {"cells": shares[of_cells].sum(), "ranges": shares[np.isin(families, RANGE_FAMILIES)].sum()}
         self.shares["layers"] = 1 - sum(self.shares.values())
         _, main_effects, waves = np.array([FAMILIES[family] for family in families])[codes.field].T
         scales = np.sqrt(shares / widths)[codes.field] * np.where(codes.kind == WAVE, waves, 1)
@@ -77,7 +81,7 @@ class Structure:
     def _find_ranges(self, codes: Codes) -> None:
         """The slopes of the ranges that are chosen once, whose best values may move together."""
         is_lone = np.array([not position for position in codes.positions])[codes.column]
-        is_range = (np.array(codes.families) == Family.RANGE)[codes.field]
+        is_range = np.isin(codes.families, RANGE_FAMILIES)[codes.field]
         slopes = np.flatnonzero(is_lone & is_range & (codes.kind == SLOPE))
         slopes = slopes if len(slopes) <= MOST_TURNED else slopes[:0]
         self.ranges = self.tensor(np.arange(len(codes.kind))[:, None] == slopes)

@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from examples import ROOT
-from perfhd import BayesHD, InputError, bayes, datasets, ranks, vit
+from perfhd import BayesHD, InputError, bayes, datasets, evaluation, ranks, vit
 from perfhd.baselines import Ridge
 from perfhd.bayes import estimator, likelihood, reference
 from perfhd.bayes.codes import Codes
@@ -228,3 +229,10 @@ def test_enough_rows_overrule_what_is_expected_of_ranges():
     plane, ridge = X @ [5, 4, 3, 2, 1], -((X.a - X.b) ** 2)
     for y, least in ((plane, 0.97), (ridge, 0.93)):
         assert BayesHD().fit(X[:150], y[:150]).score(X[150:], y[150:]) > least
+
+
+def test_a_sharp_peak_inside_a_coarse_grid_is_learnt_from_few_rows():
+    X = pd.DataFrame(itertools.product([1, 2, 4, 8], repeat=4), columns=["rate", "width", "kernel", "batch"])
+    y = (X == [2, 4, 4, 2]) @ np.array([8, 4, 2, 1])
+    for split in evaluation.draws(X, 30, n_draws=3):
+        assert BayesHD().fit(X.iloc[split.train], y[split.train]).score(X, y) > 0.75

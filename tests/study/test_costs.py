@@ -61,3 +61,17 @@ def test_a_cost_that_was_measured_as_infinite_does_not_fit_nor_do_those_like_it(
         with pytest.warns(DataWarning, match="only 8"):
             assert "full" not in set(Study(runs).search(budget={"latency": 15}).attn)
     assert "full" not in set(Study(table).search(table, top=8, budget={"latency": 15}).attn)
+
+
+@pytest.mark.parametrize("as_string", [False, True])
+def test_a_learnt_cost_counts_the_skips_and_dead_branches_that_change_no_result(as_string):
+    edges = ["op_0to1", "op_0to2", "op_1to2", "op_0to3", "op_1to3", "op_2to3"]
+    prices = {"none": 0, "skip": 3, "pool": 1, "conv": 2}
+    X = pd.DataFrame(np.random.default_rng(0).choice(list(prices), (60, 6)), columns=edges).assign(op_0to3="conv")
+    strings = pd.DataFrame({"cell": ["|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|".format(*row) for row in X.to_numpy()]})
+    results = {"acc": (X != "none").sum(axis=1), "latency": X.map(prices.get).sum(axis=1)}
+    picks = Study((strings if as_string else X).assign(**results)).search(top=10, budget={"latency": 9.5})
+    written = picks.cell if as_string else picks[edges].sum(axis=1)
+    really = sum(price * written.str.count(name) for name, price in prices.items())
+    assert really.max() <= 9
+    assert (picks.latency_predicted - really).abs().max() < 0.5

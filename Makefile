@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -24,7 +24,7 @@ benchmark: $(READY)
 lab: $(READY)
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -2,9 +2,8 @@ name: perfhd
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
-  - pytorch=2.13
-  - catboost
+  - python=3.14
+  - pytorch
   - ipykernel
   - ipython
   - ipywidgets
@@ -40,6 +39,7 @@ dependencies:
   - ruff
   - pip
   - pip:
+      - catboost
       - optuna
       - playwright
       - pytest-xdist

@@ -1,7 +1,5 @@
 """The shape that most baselines share: one ordinary regressor for each task."""
 
-from typing import Generic, TypeVar
-
 import numpy as np
 
 from perfhd import ranks
@@ -10,10 +8,8 @@ from perfhd.core import threads
 from perfhd.core.ranker import Ranker
 from perfhd.space.model import features
 
-R = TypeVar("R", bound=Regressor)
 
-
-class PerTask(Ranker, Generic[R]):
+class PerTask[R: Regressor](Ranker):
     """A subclass writes `_fit_task`, and may choose other features and labels. `regressors_` has the results."""
 
     n_jobs: int | None = None  # 1 keeps the tasks to one thread

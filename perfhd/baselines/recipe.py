@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from perfhd.core.ranker import Ranker, SpaceSource
 from perfhd.errors import InputError, check_choice, listing
 from perfhd.space.model import Schema, features
 
-Rows: TypeAlias = pd.DataFrame | np.ndarray
+type Rows = pd.DataFrame | np.ndarray
 Features = Callable[[Schema, np.ndarray], np.ndarray]
 Labels = Callable[[np.ndarray], np.ndarray]
 

@@ -234,7 +234,7 @@ class BayesHD(SavedRanker):
         known, n_tasks = np.nan_to_num(scores), scores.shape[1]
         typical = np.abs(known.T @ known - np.diag((known**2).sum(axis=0))).sum(axis=0).round(6)
         n_known = np.isfinite(scores).sum(axis=0)
-        order = np.lexsort((list(map(str, self.learnt_tasks_)), -typical, -n_known))
+        order = np.lexsort((np.array(list(map(str, self.learnt_tasks_))), -typical, -n_known))
         n_groups = min(n_tasks, math.ceil(n_tasks * len(self.codes_.column) / JOINT_EFFECTS))
         sparse = 2 * n_known[order] <= n_known.max()
         # A task with few results needs a well-known one in its group.
@@ -260,7 +260,7 @@ class BayesHD(SavedRanker):
         self.calibration_ = calibration.Calibration.of(self.y_, self.latent_, noise, left_out_std)
         self.noise_ = np.atleast_1d(self._all_tasks(self.calibration_.noise_variance[None])[0])
         targets = (self.space_.targets[task] for task in self.learnt_tasks_)
-        self.units_ = list(map(Units.of, self.latent_.T, self.y_.T, targets))
+        self.units_ = list(map(Units.of, self.latent_.T, self.y_.T, targets, strict=True))
 
     def _predict(self, values: np.ndarray) -> np.ndarray:
         return self._means(Encoded(values))

@@ -14,7 +14,7 @@ have the joint prior N(0, S). So there is one factorisation per task, and with H
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,8 +22,6 @@ from torch import Tensor
 
 from perfhd.bayes.covariance import Covariance, Embedding, Kernel
 from perfhd.core import threads
-
-T = TypeVar("T")
 
 KERNEL_ROWS = 1_024  # built at a time, so that a large kernel needs no large temporaries
 MOST_INVERTED = 2_048  # rows, up to which error bars use the inverse of the Cholesky factor
@@ -168,7 +166,7 @@ class Posterior:
         solved = torch.linalg.solve_triangular(task.cholesky.mT, task.whitened, upper=True)
         return inverse.addmm_(solved @ self.effect_covariance[t, :, t], solved.T, alpha=-1)
 
-    def each_task(self, function: Callable[[int], T]) -> list[T]:
+    def each_task[T](self, function: Callable[[int], T]) -> list[T]:
         """`function` of each task's number, in threads if they are large."""
         self.effect_covariance  # noqa: B018 (worked out once, before the threads need it)
         return threads.each(function, range(len(self.tasks)), self.threaded)

@@ -111,8 +111,8 @@ def _smooth(positions: list[tuple[int, ...]]) -> np.ndarray:
     for length in sorted({len(position) for position in positions} - {0}):
         members = [j for j, position in enumerate(positions) if len(position) == length]
         axes = zip(*(positions[j] for j in members), strict=True)
-        places = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in axes])
-        places = places / np.maximum(places.max(axis=0) / 5, 0.7)
+        steps = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in axes])
+        places = steps / np.maximum(steps.max(axis=0) / 5, 0.7)
         anchors = np.unique((places / 0.4).round(), axis=0, return_index=True)[1]
         nearness = np.exp(-((places[:, None] - places[anchors]) ** 2).sum(axis=2) / 2)
         values, vectors = np.linalg.eigh(nearness[anchors])

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pandas as pd
 import torch
@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from perfhd.core import devices
 
-T = TypeVar("T")
 Works = Mapping[str, Callable[[], object]]
 
 
@@ -58,13 +57,13 @@ def interleaved(works: Works, repeats: int) -> pd.DataFrame:
     return pd.DataFrame([{name: seconds(work) for name, work in works.items()} for _ in range(repeats)])
 
 
-def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+def in_new_process[T](function: Callable[..., T], *arguments: object) -> T:
     """Thread pools and memory that one measurement leaves behind can slow the next."""
     with ProcessPoolExecutor(max_workers=1) as pool:
         return pool.submit(_then_stop_workers, function, *arguments).result()
 
 
-def _then_stop_workers(function: Callable[..., T], *arguments: object) -> T:
+def _then_stop_workers[T](function: Callable[..., T], *arguments: object) -> T:
     result = function(*arguments)
     get_reusable_executor().shutdown()  # or the process waits minutes for joblib's idle workers
     return result

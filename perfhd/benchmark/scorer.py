@@ -25,7 +25,7 @@ def against_peers(job: Job) -> Iterator[Row]:
     record, gram = (fitted(job, X, y, encoding=encoding) for encoding in ("record", "gram"))
     sample = candidates[:PEER_ROWS]
     plain = hdc.cosine(record.encode(sample), record.memory_).cpu().numpy()
-    agreement = min(map(ranks.kendall_tau, plain.T, record.predict(sample).T))
+    agreement = min(map(ranks.kendall_tau, plain.T, record.predict(sample).T, strict=True))
     yield Row("τ against the plain path, worst task", agreement, at_least=0.9995)
 
     rivals: dict[str, list[peers.Peer]] = {

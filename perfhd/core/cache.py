@@ -13,14 +13,11 @@ import sysconfig
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import joblib
 
 from perfhd.core.files import StrPath, write_bytes
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 _PACKAGE = Path(__file__).parents[1]
 _METHODS = ("hdc", "bayes", "baselines", "evaluation")
@@ -45,7 +42,7 @@ def default_folder() -> Path:
     return Path(os.environ.get("PERFHD_CACHE") or pooch.os_cache("perfhd") / "results")
 
 
-def call(folder: StrPath | None, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+def call[**P, T](folder: StrPath | None, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
     """`function(*arguments, **keywords)`, read from `folder` if it was computed before.
 
     The key covers the arguments, the libraries' versions, and the sources around the function and each argument's
@@ -56,12 +53,12 @@ def call(folder: StrPath | None, function: Callable[P, T], /, *arguments: P.args
     return job() if folder is None or sources is None else _kept(folder, job, sources)
 
 
-def call_standalone(folder: StrPath | None, job: functools.partial[T]) -> T:
+def call_standalone[T](folder: StrPath | None, job: functools.partial[T]) -> T:
     """As `call`, for a function whose file imports none of our code. No edit elsewhere makes its results stale."""
     return job() if folder is None else _kept(folder, job, [Path(inspect.getfile(job.func))])
 
 
-def _kept(folder: StrPath, job: functools.partial[T], sources: Iterable[Path]) -> T:
+def _kept[T](folder: StrPath, job: functools.partial[T], sources: Iterable[Path]) -> T:
     code = sorted(hashlib.sha256(source.read_bytes()).hexdigest() for source in sources)
     key = joblib.hash((code, _versions(), job.func, job.args, job.keywords), "sha1")
     path = Path(folder) / getattr(job.func, "__name__", "call").strip("_") / f"{key}.pickle"
@@ -90,7 +87,7 @@ def _sources(job: object) -> set[Path] | None:
     finder = _ModuleFinder()
     try:
         finder.dump(job)
-    except (pickle.PicklingError, AttributeError):  # a lambda, or a class defined in a function
+    except pickle.PicklingError, AttributeError:  # a lambda, or a class defined in a function
         return None
     if "__main__" in finder.modules:
         return None

@@ -3,14 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 SHOWN: ContextVar[bool] = ContextVar("shown", default=False)
 
 
-def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """The items. Of loops within each other, only the outermost is shown."""
     if not (label and SHOWN.get()):
         yield from items

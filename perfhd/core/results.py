@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from perfhd.errors import DataWarning, InputError, listing
 
 MAX_TRAINING_ROWS = 20_000
 
-Results: TypeAlias = pd.DataFrame | pd.Series | ArrayLike
+type Results = pd.DataFrame | pd.Series | ArrayLike
 
 
 def as_results(y: Results, n_archs: int) -> pd.DataFrame:

@@ -12,15 +12,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 from perfhd.core import progress
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _allowance: contextvars.ContextVar[int | None] = contextvars.ContextVar("allowance", default=None)
 
@@ -73,7 +69,7 @@ def libraries_on_one() -> Iterator[None]:
                 _Hold.undo.close()
 
 
-def each(function: Callable[[T], R], items: Iterable[T], worthwhile: bool = True, label: str = "") -> list[R]:
+def each[T, R](function: Callable[[T], R], items: Iterable[T], worthwhile: bool = True, label: str = "") -> list[R]:
     """`function` of each item, in the threads available, unless the work is too small to be `worthwhile`.
 
     label: what to call the work, if its progress is to be shown.

@@ -162,5 +162,5 @@ class PerfHD(SavedRanker):
         self.codebook_ = Codebook(Layout(self.space_, self.combine, vocabulary), table, int(arrays["steps"]))
         self.tokens_, self.y_ = torch.tensor(arrays["tokens"]), arrays["y"]
         stages = arrays["rates"].tolist(), coefficients, arrays["similarities"], arrays["differences"]
-        self.epochs_ = list(map(training.Epoch, *stages))
+        self.epochs_ = list(map(training.Epoch, *stages, strict=True))
         self.scorer_ = self._scorer(self.memory_)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Hashable, Iterable, Mapping
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +9,6 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from perfhd.errors import InputError
-
-Name = TypeVar("Name", bound=Hashable)
 
 
 def random_vectors(n: int, dim: int, seed: int | torch.Generator = 0) -> Tensor:
@@ -24,7 +21,7 @@ def random_angles(n: int, dim: int, seed: int | torch.Generator = 0) -> Tensor:
     return torch.randn(n, dim, generator=_generator(seed), dtype=torch.float32, device="cpu")
 
 
-def item_memory(names: Iterable[Name], dim: int, seed: int | torch.Generator = 0) -> dict[Name, Tensor]:
+def item_memory[Name: Hashable](names: Iterable[Name], dim: int, seed: int | torch.Generator = 0) -> dict[Name, Tensor]:
     """A random hypervector for each name."""
     names = list(names)
     return dict(zip(names, random_vectors(len(names), dim, seed), strict=True))
@@ -76,7 +73,7 @@ def cosine(vectors: Tensor, others: Tensor) -> Tensor:
     return torch.inner(F.normalize(vectors, dim=-1), F.normalize(others, dim=-1).conj()).real
 
 
-def recall(query: Tensor, memory: Mapping[Name, Tensor]) -> Name:
+def recall[Name: Hashable](query: Tensor, memory: Mapping[Name, Tensor]) -> Name:
     """The name in an item or associative memory whose vector most resembles the query."""
     return list(memory)[int(cosine(query, torch.stack(list(memory.values()))).argmax())]
 

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,7 +29,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _HEAD = 50  # rows that decide the separator and the header
 _QUOTED = re.compile(r'(?<![^\t;,\n ])(?:"[^"]*")+')  # what a quoted cell holds says nothing of the separator
 
-Table: TypeAlias = StrPath | pd.DataFrame
+type Table = StrPath | pd.DataFrame
 Row = Sequence[object]
 
 
@@ -103,7 +102,7 @@ def _read_lines(path: Path, max_rows: int) -> Sheet:
         for number, line in enumerate(file, 1):
             try:
                 row = json.loads(line) if line.strip() else {}
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 row = None
             if not isinstance(row, dict):
                 raise InputError(

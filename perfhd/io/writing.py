@@ -98,7 +98,7 @@ def _write_parquet(path: Path, table: pd.DataFrame) -> None:
     for name in _objects(table):
         try:
             pa.array(table[name], from_pandas=True)
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             mixed.append(name)
     stored = table.copy(deep=False)
     stored[mixed] = _spelt_out(table[mixed]).astype("string")

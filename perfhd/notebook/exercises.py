@@ -44,7 +44,7 @@ def _fault(given: Any, case: Case) -> str | None:
         return None if right else f"we expected the name {case.expected!r} and got {given!r:.60}"
     try:
         numbers = np.asarray(given.detach().cpu() if isinstance(given, torch.Tensor) else given, dtype=float).squeeze()
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return f"we expected numbers and got {given!r:.60}"
     expected = np.asarray(case.expected, dtype=float).squeeze()
     if numbers.shape != expected.shape:

@@ -6,7 +6,7 @@ import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -25,7 +25,6 @@ from perfhd.notebook.stamps import Stamp
 if TYPE_CHECKING:
     from ipywidgets import ValueWidget
 
-T = TypeVar("T")
 
 _COMMON = ("profile", "data", "figures_dir")
 _PIXELS_PER_POINT = 1.5  # figures are saved at 150 dots an inch and shown at 100
@@ -81,7 +80,7 @@ class Run:
         self.changed |= {name: value for name, value in now.items() if repr(value) != repr(self.standard[name])}
         return ", ".join([self.profile, *(f"{name}={value}" for name, value in self.changed.items())])
 
-    def pick(self, *, quick: T, full: T) -> T:
+    def pick[T](self, *, quick: T, full: T) -> T:
         """The value for this run's profile."""
         return full if self.profile == "full" else quick
 

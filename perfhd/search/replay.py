@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from perfhd.space import Space, SpaceSource
 if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
 
-Strategy: TypeAlias = str | Callable[..., "BaseSampler"]
+type Strategy = str | Callable[..., "BaseSampler"]
 Search = Callable[[Trainer, int], Iterator[int]]
 
 _OPTUNA = {"Optuna GP": "GPSampler", "Optuna TPE": "TPESampler"}

@@ -65,7 +65,7 @@ def test_the_simulation_is_seeded_and_has_the_challenges_form():
 def test_the_simulation_has_the_real_datas_statistics():
     _, _, X, y = datasets.simulate(n_test=10_000)
     signal, scores = simulated.signal(X), ranks.normal_scores(y)
-    assert 0.785 < np.mean(list(map(ranks.kendall_tau, scores.T, signal.T))) < 0.805
+    assert 0.785 < np.mean(list(map(ranks.kendall_tau, scores.T, signal.T, strict=True))) < 0.805
     noise = [np.sqrt(1 - np.corrcoef(pair)[0, 1] ** 2) for pair in zip(scores.T, signal.T, strict=True)]
     assert noise == pytest.approx(simulated.NOISE, abs=0.03)
     correlations, alike = np.corrcoef(signal.T), [1, 2, 3, 4, 6, 7]

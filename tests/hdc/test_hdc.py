@@ -102,7 +102,7 @@ def test_the_fused_scorer_cannot_overflow():
 def test_reduced_precision_keeps_the_ranking(simulated):
     model = PerfHD(dim=10_000).fit(simulated.X, simulated.y)
     plain = hdc.cosine(model.encode(simulated.X_test), model.memory_).numpy()
-    assert min(map(ranks.kendall_tau, plain.T, model.predict(simulated.X_test).T)) >= 0.9995
+    assert min(map(ranks.kendall_tau, plain.T, model.predict(simulated.X_test).T, strict=True)) >= 0.9995
 
 
 def test_the_tiled_sums_leave_no_tensor_on_the_cpu():

@@ -1,19 +1,16 @@
 """What the notations for cells share: reading each different one once, and saying which row is wrong."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
 
-T = TypeVar("T")
-
 Columns = dict[str, np.ndarray]
 
 
-def each_distinct(column: pd.Series, read: Callable[[str], T]) -> tuple[np.ndarray, list[T]]:
+def each_distinct[T](column: pd.Series, read: Callable[[str], T]) -> tuple[np.ndarray, list[T]]:
     """Read each different cell once, as text. Returns each row's index into the readings, and the readings."""
     codes, texts = pd.factorize(np.fromiter(map(str, column), dtype=object, count=len(column)))
     readings = []

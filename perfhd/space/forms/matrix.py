@@ -126,7 +126,7 @@ def _by_size(matrices: pd.Series, lists: pd.Series, most: int) -> Iterator[tuple
 def _square(matrix: object, most: int) -> np.ndarray:
     try:
         square = np.array(matrix, dtype=np.float32)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         square = np.empty(0, np.float32)
     if square.ndim != 2 or not 2 <= len(square) == square.shape[1]:
         raise ValueError("the matrix is ragged or missing; it needs as many numbers in each row as it has rows")

@@ -45,7 +45,7 @@ def parse(entry: object) -> object:
         return json.loads(text if '"' in text else text.replace("'", '"'))
     try:
         return _literal(ast.parse(text if "," in text else _NUMPY_GAP.sub(", ", text), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         return entry
 
 

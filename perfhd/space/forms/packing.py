@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,6 @@ from perfhd.space.forms.edges import EdgeString
 from perfhd.space.forms.genotype import GenotypeCell
 from perfhd.space.forms.matrix import MatrixCell
 from perfhd.space.forms.nesting import MAX_DEPTH, MAX_PARTS, Flat, Notation
-
-T = TypeVar("T")
 
 PackedCell = EdgeString | MatrixCell | GenotypeCell
 
@@ -140,7 +138,7 @@ def _genes(cell: PackedCell, columns: Flat) -> Flat:
     return dict(pd.DataFrame(genes, np.flatnonzero(filled)).reindex(range(len(filled))).items())
 
 
-def _replaced(columns: dict[str, T], old: Iterable[str], new: Mapping[str, T]) -> dict[str, T]:
+def _replaced[T](columns: dict[str, T], old: Iterable[str], new: Mapping[str, T]) -> dict[str, T]:
     """With the new columns where the first of the old ones stood."""
     gone = list(old)
     if clash := [name for name in new if name in columns and name not in gone]:

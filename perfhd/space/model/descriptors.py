@@ -3,6 +3,7 @@
 The counts and lengths of paths are close to the GRAF features of Kadlecová et al. (ICML 2024).
 """
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -32,7 +33,7 @@ def describe(graphs: Graphs, operations: np.ndarray, longest_path: int) -> Itera
     depth = graphs.run(any_op, LONGEST)[:, :, 0].clip(min=0).astype(int)
     yield from (Group(name, "paths", numbers[:, None]) for name, numbers in _paths(graphs, is_op, any_op))
     for name, numbers in _flow(graphs, is_op, any_op, depth):
-        yield Group(name, "flow", numbers.reshape(len(numbers), 1, np.prod(numbers.shape[1:])))
+        yield Group(name, "flow", numbers.reshape(len(numbers), 1, math.prod(numbers.shape[1:])))
     yield from _places(graphs, is_op, any_op, depth, min(longest_path, MOST_PLACES))
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,7 +38,7 @@ class Encoded(NamedTuple):
 
 
 # A DataFrame or an array, a dictionary of columns, or a list of rows.
-Architectures: TypeAlias = ArrayLike | Mapping[str, object] | Sequence[object] | Encoded
+type Architectures = ArrayLike | Mapping[str, object] | Sequence[object] | Encoded
 
 
 @dataclass(frozen=True)

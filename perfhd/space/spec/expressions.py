@@ -72,7 +72,7 @@ class Compiler:
                 return self.term(ast.UnaryOp(ast.Not(), ast.Compare(left, [ast.In()], items)))
             case ast.Compare(left, operators, rest) if all(type(it) in arithmetic.COMPARISONS for it in operators):
                 sides = list(map(self.term, [left, *rest]))
-                return _all(list(map(_comparison, sides, operators, sides[1:])))
+                return _all(list(map(_comparison, sides, operators, sides[1:], strict=False)))
             case ast.Subscript(ast.Dict() as table, index):
                 return self._lookup(table, index.elts if isinstance(index, ast.Tuple) else [index])
         raise Unreadable(f"has {ast.unparse(node)!r:.60}, which is not arithmetic or a comparison")
@@ -117,7 +117,7 @@ class Compiler:
             table = dict(zip(map(tuple, numbered.tolist()), map(self._number, entries.values()), strict=True))
         except Unreadable:
             raise
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise Unreadable("has a table whose keys or values are not plain numbers and names") from None
         terms = list(map(self.term, index))
         if not terms:

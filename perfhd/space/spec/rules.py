@@ -40,7 +40,7 @@ class Rule:
                 self.defines, self._ends = solved[0], list(map(self._compiler.term, solved[1]))
         except Unreadable as problem:
             raise self._mistake(str(problem)) from None
-        except (RecursionError, OverflowError, MemoryError):
+        except RecursionError, OverflowError, MemoryError:
             raise self._mistake("is too large") from None
 
     @np.errstate(all="ignore")
@@ -87,7 +87,7 @@ class Rule:
         try:
             with warnings.catch_warnings(action="ignore"):  # about escapes in its text
                 tree = ast.parse(_BACKTICKS.sub(stand_in, self.text).strip(), mode="eval").body
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             raise Unreadable("cannot be read") from None
         if not isinstance(tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
             raise Unreadable("compares nothing")

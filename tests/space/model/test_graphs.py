@@ -32,5 +32,5 @@ def test_the_stated_limit_is_two_rings_of_four_nodes_against_one_of_eight():
         feeds[0, 1 + node, [5 + node, 5 + (node + 1) % 4]] = True
         feeds[1, 1 + node, [5 + node, 5 + (node ^ 1)]] = True
     ops = np.tile([INPUT, *[0] * 8, OUTPUT], (2, 1))
-    assert not networkx.is_isomorphic(*map(drawn, ops, feeds))
+    assert not networkx.is_isomorphic(*map(drawn, ops, feeds, strict=True))
     assert len(set(Graphs.canonical(ops, feeds).fingerprints)) == 1

@@ -124,8 +124,8 @@ def searches(ax: Axes, runs: pd.DataFrame) -> None:
     for strategy, color in zip(strategies, _distinct_colours(strategies), strict=True):
         counts = runs["trainings"][runs["strategy"] == strategy]
         reached = np.sort(counts[np.isfinite(counts)])  # the line stops there, since a search may have given up
-        shares = np.arange(len(reached) + 1) / len(counts)
-        ax.step(np.append(reached[:1], reached), shares[: 2 * len(reached)], where="post", color=color, label=strategy)
+        corners = np.append(reached[:1], reached)
+        ax.step(corners, np.arange(len(corners)) / len(counts), where="post", color=color, label=strategy)
     log_ticks(ax, [step * 10**power for power in range(6) for step in (1, 3)])
     ax.set(xlim=(1, edge), ylim=(0, 1.02), xlabel="Trainings", ylabel="Share of seeds that reached the goal")
 

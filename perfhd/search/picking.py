@@ -77,7 +77,8 @@ def pick(
     costs = budget.measure(offer.X)
     eligible = np.flatnonzero(offer.eligible)
     rows = eligible[budget.fitting(costs.iloc[eligible])]
-    rows = rows[np.sort(np.unique(offer.keys[rows], return_index=True)[1])]  # the first that fits stands for its twins
+    rows = rows[np.lexsort((rows, *costs.iloc[rows].to_numpy(float).T))]
+    rows = np.sort(rows[np.unique(offer.keys[rows], return_index=True)[1]])  # the cheapest stands for its twins
     X = offer.X if len(rows) == len(offer.keys) else offer.X.take(rows)
     pool = Pool(X, offer.keys[rows], rows, costs.iloc[rows], _chance(finisher, X))
 

@@ -8,7 +8,9 @@ import pandas as pd
 
 from perfhd.core.runs import Runs
 from perfhd.space import Encoded, Space, Target
+from perfhd.space.model import Blank
 from perfhd.space.model.cells import EdgeCell
+from perfhd.space.model.graphs import ABSENT
 
 if TYPE_CHECKING:
     from perfhd.bayes import BayesHD
@@ -26,7 +28,8 @@ class MeasuredCost:
 
     def __init__(self, like: "BayesHD", space: Space, values: np.ndarray, costs: np.ndarray) -> None:
         measured = ~np.isnan(costs)
-        values, costs = space.without_known(values[measured]), costs[measured]
+        self.original, costs = space, costs[measured]
+        values = self._chosen(values[measured])
         self.space, self.n_measured = replace(_as_drawn(space), targets={"cost": Target(minimize=True)}), len(costs)
         self.ceiling = costs[np.isfinite(costs)].max() if np.isinf(costs).any() else np.inf
         y = Runs.of(values, pd.DataFrame({"cost": np.where(np.isinf(costs), -np.inf, -costs)})).finite_y
@@ -35,26 +38,38 @@ class MeasuredCost:
 
     def quantile(self, X: Encoded, share: float) -> np.ndarray:
         """The cost that each architecture has this chance of staying within, from ½ up."""
-        predicted = -self.model.predict_interval(self._chosen(X), max(2 * share - 1, 1e-9))[0]
+        predicted = -self.model.predict_interval(Encoded(self._chosen(X.values)), max(2 * share - 1, 1e-9))[0]
         measured = self._measured(X)
         return np.select([~np.isnan(measured), predicted > self.ceiling], [measured, np.inf], predicted)
 
     def chance_within(self, X: Encoded, limit: float) -> np.ndarray:
         """The inverse of `quantile`."""
-        predicted, measured = self.model.chance_above(self._chosen(X), -min(limit, self.ceiling)), self._measured(X)
+        predicted, measured = (
+            self.model.chance_above(Encoded(self._chosen(X.values)), -min(limit, self.ceiling)),
+            self._measured(X),
+        )
         return np.where(np.isnan(measured), predicted, measured <= limit)
 
-    def _chosen(self, X: Encoded) -> Encoded:
-        """The cost may itself be a known column, and the others are not known throughout the space."""
-        return Encoded(self.space.without_known(X.values))
+    def _chosen(self, values: np.ndarray) -> np.ndarray:
+        """Without the known columns, which may hold the cost itself, and with a blank for every cut edge."""
+        chosen = self.original.without_known(values).copy()
+        for cell in _edge_cells(self.original):
+            genes = self.original.genes[cell]
+            chosen[:, genes] = np.where(self.original.cut_genes(cell, values) == ABSENT, np.nan, values[:, genes])
+        return chosen
 
     def _measured(self, X: Encoded) -> np.ndarray:
-        return self.by_key.reindex(self.space.keys(X.values)).to_numpy()
+        return self.by_key.reindex(self.space.keys(self._chosen(X.values))).to_numpy()
+
+
+def _edge_cells(space: Space) -> list[EdgeCell]:
+    return [cell for cell in space.cells if isinstance(cell, EdgeCell)]
 
 
 def _as_drawn(space: Space) -> Space:
     """With a cell's edges as layers. A device runs them all, so skips and dead branches take time there."""
-    drawn = [cell for cell in space.cells if isinstance(cell, EdgeCell)]
-    layers = {name: (number,) for cell in drawn for number, name in enumerate(cell.genes)}
-    columns = tuple(replace(column, position=layers.get(column.name, column.position)) for column in space.columns)
-    return replace(space, columns=columns, cells=tuple(cell for cell in space.cells if cell not in drawn))
+    columns, drawn = list(space.columns), _edge_cells(space)
+    for cell in drawn:
+        for layer, j in enumerate(space.genes[cell]):
+            columns[j] = replace(columns[j], position=(layer,), blank=Blank.CHOICE)
+    return replace(space, columns=tuple(columns), cells=tuple(cell for cell in space.cells if cell not in drawn))

@@ -63,15 +63,32 @@ def test_a_cost_that_was_measured_as_infinite_does_not_fit_nor_do_those_like_it(
     assert "full" not in set(Study(table).search(table, top=8, budget={"latency": 15}).attn)
 
 
+EDGES = ["op_0to1", "op_0to2", "op_1to2", "op_0to3", "op_1to3", "op_2to3"]
+PRICES = {"none": 0, "skip": 3, "pool": 1, "conv": 2}
+
+
+def priced_cells():
+    X = pd.DataFrame(np.random.default_rng(0).choice(list(PRICES), (60, 6)), columns=EDGES).assign(op_0to3="conv")
+    return X, {"acc": (X != "none").sum(axis=1), "latency": X.map(PRICES.get).sum(axis=1)}
+
+
 @pytest.mark.parametrize("as_string", [False, True])
 def test_a_learnt_cost_counts_the_skips_and_dead_branches_that_change_no_result(as_string):
-    edges = ["op_0to1", "op_0to2", "op_1to2", "op_0to3", "op_1to3", "op_2to3"]
-    prices = {"none": 0, "skip": 3, "pool": 1, "conv": 2}
-    X = pd.DataFrame(np.random.default_rng(0).choice(list(prices), (60, 6)), columns=edges).assign(op_0to3="conv")
+    X, results = priced_cells()
     strings = pd.DataFrame({"cell": ["|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|".format(*row) for row in X.to_numpy()]})
-    results = {"acc": (X != "none").sum(axis=1), "latency": X.map(prices.get).sum(axis=1)}
     picks = Study((strings if as_string else X).assign(**results)).search(top=10, budget={"latency": 9.5})
-    written = picks.cell if as_string else picks[edges].sum(axis=1)
-    really = sum(price * written.str.count(name) for name, price in prices.items())
+    written = picks.cell if as_string else picks[EDGES].sum(axis=1)
+    really = sum(price * written.str.count(name) for name, price in PRICES.items())
     assert really.max() <= 9
     assert (picks.latency_predicted - really).abs().max() < 0.5
+
+
+def test_a_cut_costs_the_same_however_it_is_written_and_the_cheapest_drawing_stands_for_its_twins():
+    X, results = priced_cells()
+    study, blank = Study(X.assign(**results)), X.replace("none", np.nan)
+    named, unnamed = (study.search(it, budget={"latency": 9.5}).latency_predicted for it in (X, blank))
+    assert named.tolist() == unnamed.tolist()
+    other = Study(blank.assign(**results)).search(X, budget={"latency": 9.5})
+    assert other.latency_predicted.tolist() == named.tolist()
+    twins = pd.DataFrame([["none", "none", op, "conv", op, op] for op in ("skip", "none")], columns=EDGES)
+    assert study.pareto(twins, against="latency").op_1to2.tolist() == ["none"]

@@ -131,17 +131,18 @@ class Schema:
         return column.typed(value) if column.numeric else self.choices[column.field][int(value)]
 
     @cached_property
-    def spellings(self) -> dict[str, dict[str, int]]:
+    def spellings(self) -> dict[str, dict[str, float]]:
         """For each field, the value of each name as it is spelt and as its `key`. Cuts and skips have synonyms."""
-        spellings = {}
+        spellings: dict[str, dict[str, float]] = {}
         for field, choices in self.choices.items():
-            exact = {names.spelling(choice): value for value, choice in enumerate(choices)}
+            exact = {names.spelling(choice): float(value) for value, choice in enumerate(choices)}
             spellings[field] = {names.key(text): value for text, value in exact.items()} | exact
         for cell, (first, *_) in self.genes.items():
             known = spellings[self.columns[first].field]
             for synonyms in (CUTS, cell.skip_names):
                 if spelt := [known[name] for name in synonyms if name in known]:
                     known |= {name: spelt[0] for name in synonyms if name not in known}
+            known |= {name: np.nan for name in CUTS if name not in known}  # this table cuts an edge with a blank
         return spellings
 
     def exists(self, j: int, values: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ from perfhd.core.storage import Arrays
 from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
 from perfhd.space.model import Architectures, Encoded, features
 
-MODEL = 3  # raised whenever the codes, the prior or the kernel change, so that an older file is fitted again
+MODEL = 4  # raised whenever the codes, the prior or the kernel change, so that an older file is fitted again
 MAX_AXES = 6_000
 MAX_KERNEL_ELEMENTS = 1_000_000_000  # over all tasks, at eight bytes each
 JOINT_EFFECTS = 800  # tasks are learnt together in groups with about this many main effects, at most

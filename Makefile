@@ -26,5 +26,5 @@ lab: $(READY)
 
 $(READY): pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@

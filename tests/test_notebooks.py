@@ -80,6 +80,7 @@ def test_stored_figures_are_from_the_full_profile_and_come_with_their_numbers():
 @each_notebook
 def test_a_notebook_runs_alone_under_cudas_rules_and_redraws_every_stored_figure(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # other tests have the other cores, and a booster's threads would spin
     monkeypatch.chdir(tmp_path)
     (fresh,) = reproduce([path.stem], html=False)
     assert not warnings_and_errors(fresh)

@@ -2,6 +2,9 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
+# pip leaves the libraries to be compiled as they are first used, so Python must be allowed to keep the result.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: reproduce test test-fast lint benchmark lab
 
 reproduce: $(READY)

@@ -68,8 +68,11 @@ def load_nasbench201_proxies() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def load_nasbench201_hardware() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The cells as edge columns, and HW-NAS-Bench's latency (ms) and energy (mJ) on six devices. Lower is better."""
-    return _by_net(pd.read_csv(fetch(HARDWARE)))
+    """The cells as edge columns, and HW-NAS-Bench's latency (ms) and energy (mJ) on six devices. Lower is better.
+
+    The Edge TPU's latency is NaN for the 4,699 cells for which the file has −1.
+    """
+    return _by_net(pd.read_csv(fetch(HARDWARE), na_values=[-1]))
 
 
 def _by_net(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -128,6 +128,7 @@ def test_proxies_and_latencies_belong_to_the_cells_that_they_are_listed_with(rea
     assert len(cells) == 9_445 and proxies.shape[1] == 13
     assert proxies["params"].corr((cells == "nor_conv_3x3").sum(axis=1)) > 0.95
     assert costs.filter(like="raspi4_latency").iloc[:, 0].corr((all_cells == "nor_conv_3x3").sum(axis=1)) > 0.8
+    assert costs.min().min() > 0 and costs.edgetpu_latency.isna().sum() == 4_699
 
 
 def test_accel_nasbench_has_seven_blocks_and_larger_is_mostly_better(real):

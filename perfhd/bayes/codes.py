@@ -24,6 +24,7 @@ class Family(StrEnum):
     RANGE = auto()
     GRID = auto()
     KNOWN = auto()
+    EARLY = auto()
     PATHS = auto()
     FLOW = auto()
     PLACES = auto()
@@ -101,7 +102,7 @@ class Codes:
     def _family(self, members: list[int]) -> Family:
         first = self.space.columns[members[0]]
         if first.known:
-            return Family.KNOWN
+            return Family.EARLY if first.early else Family.KNOWN
         if first.range or (first.numeric and len(members) == 1 and len(first.choices) >= RANGE_LIKE):
             return Family.RANGE
         shallow = not self.space.cells and max(map(len, self.space.fields.values())) <= SHALLOW

@@ -188,7 +188,7 @@ class BayesHD(SavedRanker):
         last = getattr(self, "learnt_by_group_", []) if self.warm_start else []
         training, scores = self._prepare(values, y), ranks.normal_scores(y)
         self.task_groups_ = self._group_tasks(scores)
-        priors, self.learnt_by_group_ = self._priors(), []
+        priors, self.learnt_by_group_ = self._priors(training), []
         for group, (tasks, prior) in enumerate(zip(self.task_groups_, priors, strict=True)):
             start = last[group].theta if group < len(last) and len(last[group].theta) == prior.size else None
             self.learnt_by_group_.append(
@@ -242,9 +242,9 @@ class BayesHD(SavedRanker):
         halves = (np.array_split(order[rows], n_groups) for rows in (~sparse, sparse))
         return list(map(np.concatenate, zip(*halves, strict=True)))
 
-    def _priors(self) -> list[Prior]:
+    def _priors(self, training: Tensor) -> list[Prior]:
         scores = ranks.normal_scores(self.y_)
-        return [Prior(self._structure, scores[:, tasks], self.without) for tasks in self.task_groups_]
+        return [Prior(self._structure, training, scores[:, tasks], self.without) for tasks in self.task_groups_]
 
     def _condition(self, training: Tensor, priors: list[Prior]) -> None:
         """From the learnt hyperparameters and latent scores to all that predicting needs."""
@@ -342,4 +342,4 @@ class BayesHD(SavedRanker):
         self.task_groups_ = [arrays[f"{group}.tasks"] for group in groups]
         parts = ("theta", "latent", "left_out_std")
         self.learnt_by_group_ = [Learnt(*(arrays[f"{group}.{name}"].copy() for name in parts)) for group in groups]
-        self._condition(training, self._priors())
+        self._condition(training, self._priors(training))

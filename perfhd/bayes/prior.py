@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from perfhd import ranks
 from perfhd.bayes.codes import KINDS
 from perfhd.bayes.covariance import Covariance, Kernel
 from perfhd.bayes.structure import Structure
@@ -33,6 +34,7 @@ EXPECTED = {
 MAIN_EFFECTS, LEAST_NOISE = 0.84, 0.02
 TRUST_IN_CORRELATION = 0.8  # the tasks' effects are expected to correlate this share as much as their results do
 TRUST_IN_INTERACTIONS = 0.9  # the same for their interactions, in cells and ranges
+EARLY_TAU, EARLY_ROWS = 0.7, 20  # how well an early result is expected to rank, and how many rows that belief is worth
 BORROWING = 0.97  # the expected correlation of a task that has few results with those that have many
 
 
@@ -72,7 +74,7 @@ Hyperparameters = dict[str, Tensor]
 class Prior:
     """Maps `size` independent standard normal numbers θ to a `Covariance`, so that the log prior is −½‖θ‖²."""
 
-    def __init__(self, structure: Structure, scores: np.ndarray, without: Collection[str]) -> None:
+    def __init__(self, structure: Structure, features: Tensor, scores: np.ndarray, without: Collection[str]) -> None:
         self.structure, self.without, self.n_tasks = structure, without, scores.shape[1]
         lengths = structure.lengths | {
             "tasks": self.n_tasks,
@@ -88,6 +90,8 @@ class Prior:
         log_expected = sum(share * np.log(EXPECTED[kind]) for kind, share in structure.shares.items())
         self.expected = Expected(*np.exp(log_expected).tolist())
 
+        self.effect_scales, self.rest = _given_early_results(structure, features, scores)
+
         # A few results cannot show how a task correlates with the others, so it starts by borrowing from them.
         counts = np.isfinite(scores).sum(axis=0)
         sparse = (2 * counts <= counts.max()) & ("tasks" not in without)
@@ -102,7 +106,7 @@ class Prior:
         parts = zip(SCALES, self.shapes, (theta * self.stds).split(self.sizes), strict=True)
         h = {name: part.view(shape) for name, shape, part in parts}
         log_sizes = self._log_sizes(h)
-        effect_sizes = MAIN_EFFECTS * self.structure.effect_scales * log_sizes.exp()
+        effect_sizes = MAIN_EFFECTS * self.effect_scales * log_sizes.exp()
         alone, factors = self._mixture(h)
         if self.n_tasks == 1:
             effects = effect_sizes[0] * alone, effect_sizes[0, :, None] * factors
@@ -151,12 +155,31 @@ class Prior:
     def _variances(self, h: Hyperparameters, own_share: Tensor | float) -> tuple[Tensor, Tensor, Tensor]:
         """Of the quadratic term, the rational quadratic and the noise. A quiet task is expected to have less of all."""
         quadratic, rational_quadratic = (h["interactions"] + h["noise"][:, None] / 2).exp().T
-        present = own_share * (1e-9 if "interactions" in self.without else 1)
+        present = own_share * self.rest * (1e-9 if "interactions" in self.without else 1)
         return (
             (present * self.expected.quadratic * quadratic / (self.expected.length * h["length"].exp()) ** 2) ** 2,
             (present * self.expected.rational_quadratic * rational_quadratic) ** 2,
             (self.expected.noise * h["noise"].exp()) ** 2 + LEAST_NOISE**2,
         )
+
+
+def _given_early_results(structure: Structure, features: Tensor, scores: np.ndarray) -> tuple[Tensor, Tensor]:
+    """Each task's expected main effects (n_tasks, n_axes), and the factor on its interactions.
+
+    Let ρ = sin(πτ/2) be the best early result's correlation with the task. Its slope is then expected to be ρ, and all
+    else shrinks by (1 − ρ²)², so that the rows must earn any departure from its order.
+    """
+    scales, rest = structure.effect_scales.repeat(scores.shape[1], 1), structure.tensor(np.ones(scores.shape[1]))
+    early = features[:, structure.early_slopes].cpu().numpy()
+    for t, own in enumerate(scores.T if early.size else []):
+        taus = np.abs([ranks.kendall_tau(own, column) for column in early.T])
+        if taus.max():
+            tau = np.average([taus.max(), EARLY_TAU], weights=[np.isfinite(own).sum(), EARLY_ROWS])
+            rho = float(np.sin(np.pi / 2 * tau))
+            rest[t] = max((1 - rho**2) ** 2, LEAST_NOISE)
+            scales[t] *= rest[t]
+            scales[t, structure.early_slopes[taus.argmax()]] = rho / float(early[:, taus.argmax()].std())
+    return scales, rest
 
 
 def _expected_correlation(scores: np.ndarray, sparse: np.ndarray, trust: float) -> np.ndarray:

@@ -22,6 +22,7 @@ FAMILIES = {
     Family.RANGE: Expectation(1.0, main_effects=0.5, waves=0.25),
     Family.GRID: Expectation(1.0, waves=0.7),
     Family.KNOWN: Expectation(0.3, main_effects=0.3, waves=0.1),
+    Family.EARLY: Expectation(0.3, main_effects=0.3, waves=0.1),  # until `Prior` has seen how well it ranks
     Family.PATHS: Expectation(1.5, main_effects=0.3),
     Family.FLOW: Expectation(1.0, main_effects=0.15),
     Family.PLACES: Expectation(0.3),
@@ -45,6 +46,8 @@ class Structure:
         self.free_channels = self.tensor(~np.isin(codes.kind, (SLOPE, WAVE)))
         on_grid = (np.array(codes.families) == Family.GRID)[codes.field]
         self.grid_waves = self.tensor(on_grid & (codes.kind == WAVE))
+        is_early = (np.array(codes.families) == Family.EARLY)[codes.field]
+        self.early_slopes = np.flatnonzero(is_early & (codes.kind == SLOPE)).tolist()
         self.axes_in_column = self.tensor(np.bincount(codes.column)[codes.column])
         self.lengths = {"columns": len(codes.positions), "fields": len(codes.families)}
         self.lengths["channels"] = int(codes.channel.max()) + 1

@@ -5,6 +5,7 @@ import unicodedata
 
 _NUMBER = re.compile(r"\d{1,100}")  # Python refuses to read thousands of digits
 _DEPTH = re.compile(r"(stage#)?(depths?|(n|num|numberof)?(hidden)?(layers|blocks)|layer(num|count))(stage)?#?")
+_EARLY = frozenset(("early", "epoch", "epochs", "ep", "acc", "accuracy", "top#", "loss", "err", "error", "ppl", "auc"))
 # How Optuna, scikit-learn, Ray Tune, MLflow, W&B and DeepHyper mark the choices in their exports.
 PREFIXES = ("params_", "param_", "config/", "params.", "config.", "p:")
 
@@ -44,3 +45,8 @@ def words(name: str) -> list[str]:
 def is_depth(name: str) -> bool:
     """Whether the name is one that people give to a number of layers."""
     return bool(_DEPTH.fullmatch(re.sub(r"[^a-z#]", "", pattern(leaf(name)))))
+
+
+def is_early_result(name: str) -> bool:
+    """Whether a known column's name is that of a result, such as `acc_epoch_1`, and not of a proxy or a cost."""
+    return not _EARLY.isdisjoint(words(name))

@@ -32,8 +32,8 @@ def problem(n_tasks):
     X = pd.DataFrame({"w_1": rng.choice(4, 12), "w_2": rng.choice(4, 12), "op": rng.choice(list("abc"), 12)})
     space, scores = Space.learn(X), rng.normal(size=(12, n_tasks))
     codes = Codes(space)
-    prior = Prior(Structure(codes, True, torch.zeros(0).double()), scores, ())
     features = codes(space.values(X), np.empty((12, 0)))
+    prior = Prior(Structure(codes, True, torch.zeros(0).double()), torch.tensor(features), scores, ())
     return prior, *map(torch.tensor, (features, scores, rng.normal(size=prior.size)))
 
 

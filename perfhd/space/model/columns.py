@@ -114,6 +114,7 @@ class Column:
     filler: Choice | None = None  # what the user writes in a layer beyond the depth
     when: Condition | None = None
     known: bool = False  # measured cheaply for every candidate: used to predict, and never searched over
+    early: bool = False  # and is a result of the first epochs, not a proxy
 
     @property
     def numeric(self) -> bool:

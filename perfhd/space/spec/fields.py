@@ -40,6 +40,11 @@ def arrange(
     return columns, cells
 
 
+def known(name: str) -> Column:
+    """A column that is measured beforehand."""
+    return Column(name, name, (), Kind.FLOAT, known=True, early=names.is_early_result(name))
+
+
 def _alike(kinds: Mapping[str, Kind | None]) -> list[str]:
     """The columns that hold what the first does: names, numbers or switches. Only those can be one field."""
     sorts = {name: Kind.FLOAT if kind is Kind.INT else kind for name, kind in kinds.items()}

@@ -95,7 +95,7 @@ def _draft(sheet: Sheet, packing: Packing, hints: Hints) -> Specification:
     for siblings in by_pattern.values():
         kinds |= _kinds(sheet, siblings, hints)
     columns, cells = fields.arrange(kinds, packing.cells, widen=True)
-    columns |= {name: Column(name, name, (), Kind.FLOAT, known=True) for name in hints.known}
+    columns |= {name: fields.known(name) for name in hints.known}
 
     of_cells = {name for cell in cells for name in cell.genes}
     spellings: dict[str, dict[str, Choice]] = defaultdict(dict)  # by field, the first way that each name is written

@@ -33,7 +33,7 @@ from perfhd.space.spec.keys import (
     StringKeys,
     TargetKeys,
 )
-from perfhd.space.spec.rules import Rule
+from perfhd.space.spec.rules import Formula, Rule
 from perfhd.space.spec.specification import MAX_COLUMNS, Specification, check_width
 
 _SPAN = re.compile(r"\{(\d{1,100})\.\.(\d{1,100})\}")
@@ -61,6 +61,7 @@ def declare(declaration: Mapping[str, object]) -> Specification:
     entries, packed = _entries(top.choices)
     targets = {name: _target(name, entry) for name, entry in top.targets.items()}
     _refuse_two_roles({"choices": entries, "known": top.known, "targets": targets, "task": filter(None, [top.task])})
+    _refuse_two_roles({"choices": entries, "costs": top.costs})
     _check_nests(top.nested, entries, packed)
 
     bare, cells = fields.arrange({name: _kind(entry) for name, entry in entries.items()}, packed, widen=False)
@@ -71,12 +72,17 @@ def declare(declaration: Mapping[str, object]) -> Specification:
     for name, entry in entries.items():
         with within(f"choices.{name}"):
             columns.append(_with_gates(domains[name], entry, domains))
-    known = (Column(name, name, (), Kind.FLOAT, known=True) for name in dict.fromkeys(top.known))
+    known = map(fields.known, dict.fromkeys(top.known))
     space = Specification.of([*_numbered(columns), *known], cells, top.nested)
     _refuse_circles(space)
     with within("rules"):
         rules = tuple(Rule(text, space).text for text in top.rules)
-    return replace(space, targets=targets, rules=rules, task=top.task, declared=True)
+    for name, text in top.costs.items():
+        with within(f"costs.{name}"):
+            Formula(text, space)
+    return replace(
+        space, targets=targets, rules=rules, costs=top.costs, task=top.task, stopped=top.stopped, declared=True
+    )
 
 
 def usual_choices(cell: PackedCell, operations: Collection[Choice | None]) -> dict[str, list[Choice | None]]:
@@ -110,7 +116,7 @@ def _entries(choices: Mapping[str, object]) -> tuple[dict[str, ChoiceKeys], list
 def _as_table(name: str, entry: object) -> object:
     # In TOML a key belongs to the last [table] above it, so one that is added at the end of the file lands here.
     is_texts = isinstance(entry, list) and all(isinstance(item, str) for item in entry)
-    if (name in ("rules", "known") and is_texts) or (name == "task" and isinstance(entry, str)):
+    if (name in ("rules", "known") and is_texts) or (name in ("task", "stopped") and isinstance(entry, str)):
         raise InputError(f"move {name} to the top of the file. For a choice of that name, write {{ values = [...] }}.")
     if isinstance(entry, list):
         return {"values": entry}

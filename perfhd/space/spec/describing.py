@@ -42,11 +42,13 @@ def as_toml(space: Specification, doubts: Sequence[Doubt] = (), remarks: Sequenc
         lines += [] if space.declared else ["# Every row keeps these. Remove any that is a coincidence."]
         lines += ["rules = [", *(f"    {_toml(rule)}," for rule in space.rules), "]"]
     known = [name for name in space.shown if space[name].known]
-    top = FileKeys(known=known, task=space.task, nested=dict(space.nests))
+    top = FileKeys(known=known, task=space.task, stopped=space.stopped, nested=dict(space.nests))
     lines += [f"{key} = {_toml(value)}" for key, value in top.written().items()]
     lines += ["", "[targets]"]
     for name, target in space.targets.items():
         lines += [*comments[name], f"{_key(name)} = {_toml('?' if name in undecided else _target(target))}"]
+    if space.costs:
+        lines += ["", "[costs]", *(f"{_key(name)} = {_toml(formula)}" for name, formula in space.costs.items())]
     lines += ["", "[choices]"]
     for key, _, entry in entries:
         written = entry.written()

@@ -10,6 +10,7 @@ class Topic(Enum):
     NO_TARGET = auto()
     DIRECTION = auto()  # whether lower or higher is better
     UNITS = auto()  # whether fractions are mixed with percentages
+    STOPPED = auto()  # whether runs were stopped for being poor
     ROLE = auto()  # whether a column is a choice
     PACKED = auto()  # whether text holds several choices
     DEPTH = auto()  # whether a column counts these layers

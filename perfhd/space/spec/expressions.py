@@ -132,6 +132,15 @@ class Compiler:
         return Term(value, is_name=any(isinstance(entry, str) for entry in entries.values()))
 
 
+class AbsentAsZero(Compiler):
+    """An absent column is 0, and so is what is looked up for one."""
+
+    def term(self, node: ast.expr) -> Term:
+        is_lookup = isinstance(node, ast.Subscript)
+        term = Compiler(self.schema, self.columns).term(node) if is_lookup else super().term(node)
+        return term._replace(value=lambda values: np.nan_to_num(term.value(values), posinf=np.inf))
+
+
 def _mapped(values: np.ndarray, known: Sequence[float], numbers: Sequence[float]) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, np.take(numbers, np.searchsorted(known, values), mode="clip"))
 

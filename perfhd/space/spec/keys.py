@@ -1,6 +1,7 @@
 """The keys of a space file. `declaring` reads them and `describing` writes them, so they are listed only here."""
 
 from collections.abc import Hashable, Mapping
+from enum import StrEnum, auto
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -53,14 +54,24 @@ class Keys(BaseModel):
         return self.model_dump(exclude_defaults=True)
 
 
+class Stopped(StrEnum):
+    """Why the runs that ended early did."""
+
+    POOR = auto()
+    CONVERGED = auto()
+    INTERRUPTED = auto()
+
+
 class FileKeys(Keys):
     """The top of the file."""
 
     rules: Texts = []
     known: Texts = []
     task: Text = None
+    stopped: Annotated[Stopped | None, Field(strict=False, description='"poor", "converged" or "interrupted"')] = None
     nested: Annotated[dict[str, Notation], Field(description='a table of "python", "json" or "tuples"')] = {}
     targets: Annotated[dict[Hashable, object], Field(description="a table")] = {}
+    costs: Annotated[dict[str, str], Field(description='a table of formulas in quotes, as params = "64 * width"')] = {}
     choices: Annotated[dict[str, object], Field(description="a table")] = {}
 
 

@@ -1,16 +1,18 @@
-"""Rules such as `embed_dim % heads == 0`, which every architecture of a space keeps."""
+"""Rules such as `embed_dim % heads == 0`, which every architecture of a space keeps, and formulas for costs."""
 
 import ast
 import keyword
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from perfhd.errors import InputError, hint
 from perfhd.space.model import Schema
 from perfhd.space.model.columns import nearest
-from perfhd.space.spec.expressions import Compiler, Unreadable
+from perfhd.space.spec.expressions import AbsentAsZero, Compiler, Unreadable
 
 MAX_LENGTH = 100_000
 NARROW = 0.05  # a band of less than this share of a range with no step only allows for rounding
@@ -27,21 +29,17 @@ class Rule:
     """
 
     def __init__(self, text: str, schema: Schema) -> None:
-        if len(text) > MAX_LENGTH:
-            raise InputError(f"a rule has {len(text):,} characters; the limit is {MAX_LENGTH:,}. Split it.")
         self.text, self.schema = text, schema
-        try:
-            tree, identifiers = self._parse()
+        with _reading("rule", text, "embed_dim % heads == 0"):
+            tree, identifiers = _parsed(text, schema)
+            if not isinstance(tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
+                raise Unreadable("compares nothing")
             self.columns = list(dict.fromkeys(identifiers.values()))
             self._compiler = Compiler(schema, identifiers)
             self._term = self._compiler.term(tree)
             self.defines: int | None = None
             if solved := _solved(tree, identifiers):
                 self.defines, self._ends = solved[0], list(map(self._compiler.term, solved[1]))
-        except Unreadable as problem:
-            raise self._mistake(str(problem)) from None
-        except RecursionError, OverflowError, MemoryError:
-            raise self._mistake("is too large") from None
 
     @np.errstate(all="ignore")
     def kept(self, values: np.ndarray) -> np.ndarray:
@@ -74,38 +72,62 @@ class Rule:
         order = np.argsort(numbers)
         return np.where(np.isnan(wanted), np.nan, options[order[nearest(numbers[order], wanted)]])
 
-    def _parse(self) -> tuple[ast.expr, dict[str, int]]:
-        """The syntax tree, and the column that each of its identifiers stands for."""
-        odd_names: dict[str, str] = {}
 
-        def stand_in(found: re.Match[str]) -> str:
-            if found[1] is None:
-                return found[0]
-            odd_names[identifier := f"quoted_{len(odd_names)}_"] = found[1]
-            return f" {identifier} "
+class Formula:
+    """A cost in the language of rules, in which an absent layer counts as 0."""
 
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about escapes in its text
-                tree = ast.parse(_BACKTICKS.sub(stand_in, self.text).strip(), mode="eval").body
-        except SyntaxError, ValueError:
-            raise Unreadable("cannot be read") from None
-        if not isinstance(tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
-            raise Unreadable("compares nothing")
-        identifiers = {}
-        for identifier in _identifiers(tree):
-            name = odd_names.get(identifier, identifier)
-            if name not in self.schema.index:
-                raise Unreadable(f"names {name!r}, which is not a choice. {hint(name, self.schema.names).rstrip('.')}")
-            if self.schema[name].known:
-                raise Unreadable(f"names the known column {name!r}. Give that a budget instead")
-            identifiers[identifier] = self.schema.index[name]
-        return tree, identifiers
+    def __init__(self, text: str, schema: Schema) -> None:
+        with _reading("formula", text, "64 * width_1 + width_1 * width_2"):
+            tree, identifiers = _parsed(text, schema)
+            self._term = AbsentAsZero(schema, identifiers).term(tree)
+            if self._term.is_name:
+                raise Unreadable("gives a name, and not a number")
 
-    def _mistake(self, problem: str) -> InputError:
-        return InputError(
-            f"the rule {self.text!r:.200} {problem}{'.' * (not problem.endswith('?'))} Write it like "
-            "'embed_dim % heads == 0', with backticks around a name such as `config/lr`."
-        )
+    @np.errstate(all="ignore")
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Infinite where it has no value."""
+        return self._term.value(values)
+
+
+@contextmanager
+def _reading(kind: str, text: str, example: str) -> Iterator[None]:
+    """Say what is wrong with a rule or a formula, if anything is."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"a {kind} has {len(text):,} characters; the limit is {MAX_LENGTH:,}. Split it.")
+    try:
+        yield
+    except (Unreadable, RecursionError, OverflowError, MemoryError) as error:
+        problem = str(error) if isinstance(error, Unreadable) else "is too large"
+        raise InputError(
+            f"the {kind} {text!r:.200} {problem}{'.' * (not problem.endswith('?'))} Write it like "
+            f"{example!r}, with backticks around a name such as `config/lr`."
+        ) from None
+
+
+def _parsed(text: str, schema: Schema) -> tuple[ast.expr, dict[str, int]]:
+    """The syntax tree, and the column that each of its identifiers stands for."""
+    odd_names: dict[str, str] = {}
+
+    def stand_in(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        odd_names[identifier := f"quoted_{len(odd_names)}_"] = found[1]
+        return f" {identifier} "
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about escapes in its text
+            tree = ast.parse(f"({_BACKTICKS.sub(stand_in, text)}\n)", mode="eval").body  # it may have several lines
+    except SyntaxError, ValueError:
+        raise Unreadable("cannot be read") from None
+    identifiers = {}
+    for identifier in _identifiers(tree):
+        name = odd_names.get(identifier, identifier)
+        if name not in schema.index:
+            raise Unreadable(f"names {name!r}, which is not a choice. {hint(name, schema.names).rstrip('.')}")
+        if schema[name].known:
+            raise Unreadable(f"names the known column {name!r}. Give that a budget instead")
+        identifiers[identifier] = schema.index[name]
+    return tree, identifiers
 
 
 def quoted(name: str) -> str:

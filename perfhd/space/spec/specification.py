@@ -19,6 +19,7 @@ from perfhd.space.forms.sheet import Sheet
 from perfhd.space.model import UNSEEN, Architectures, Blank, Choice, Column, Encoded, Schema
 from perfhd.space.model.cells import MAX_OPERATIONS
 from perfhd.space.model.columns import RANGE_LEVELS, denoised, distinct
+from perfhd.space.spec.keys import Stopped
 from perfhd.space.spec.rules import Rule
 
 MAX_COLUMNS = 1_000
@@ -54,6 +55,8 @@ class Specification(Schema):
     rules: tuple[str, ...] = ()
     task: str | None = None  # a column that says which task a row's results are for
     declared: bool = False  # then whatever lies outside it is never offered, even among candidates
+    costs: Mapping[str, str] = field(default_factory=dict)  # a formula for each
+    stopped: Stopped | None = None
 
     @classmethod
     def of(cls, columns: Iterable[Column], cells: Iterable[WrittenCell], nests: Mapping[str, nesting.Notation]) -> Self:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from perfhd.io import meanings
 from perfhd.space import Space, names
@@ -39,17 +38,31 @@ def bookkeeping(headers: Collection[str]) -> set[str]:
     """The columns that a tool keeps for itself, though they look like choices."""
     if "params" in headers and any(header.startswith(SCIKIT_LEARN) for header in headers):
         return {"params"}  # a copy of the others
-    if "trial_index" in headers and "arm_name" in headers:  # Ax
+    if is_from_ax(headers):
         return {"arm_name", "generation_method", "generation_node"}.intersection(headers)
     return set()
 
 
-def superseded(sheet: Sheet) -> np.ndarray:
-    """The rows of a Ray Tune log that a later report of the same trial follows."""
-    if not {"trial_id", "training_iteration"} <= set(sheet.headers):
+def is_from_ax(headers: Collection[str]) -> bool:
+    """Whether Ax wrote the table. It stops a trial early only for being poor."""
+    return "trial_index" in headers and "arm_name" in headers
+
+
+def scheduled(headers: Collection[str]) -> tuple[str, list[str]] | None:
+    """For Ray Tune and scikit-learn's halving: the column that says how far a run got, and those that name the run."""
+    if "trial_id" in headers and "training_iteration" in headers:
+        return "training_iteration", ["trial_id"]
+    if "n_resources" in headers and "mean_test_score" in headers:
+        return "n_resources", marked_as_choices(headers)
+    return None
+
+
+def left_undone(sheet: Sheet) -> np.ndarray:
+    """The trials that Ray Tune did not mark as done. One that ends by itself never is, so that needs proof."""
+    if not {"done", "training_iteration"} <= set(sheet.headers):
         return np.zeros(len(sheet), dtype=bool)
-    iterations = pd.Series(sheet.numbers("training_iteration"))
-    return (iterations < iterations.groupby(sheet.names("trial_id")).transform("max")).to_numpy()
+    done, reached = sheet.names("done"), sheet.numbers("training_iteration")
+    return (done == "false") & (done[reached == np.nanmax(reached)] == "true").any()
 
 
 def marked_as_failed(sheet: Sheet, result: str) -> np.ndarray:

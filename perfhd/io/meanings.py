@@ -31,6 +31,11 @@ _PROGRESS = _vocabulary("epoch step date datetime timestamp")
 _RECORDS = _PROGRESS | _vocabulary("""
     id name index idx uid hash number row run trial job state status seed fold # unnamed
     created note notes comment user tags sweep path""")
+_LENGTH, _LENGTHS = _vocabulary("epoch step iteration iter"), _vocabulary("epochs steps iterations iters")
+_SO_FAR = _vocabulary("global last current training trained completed run done stopped n num")
+_AT_A_STEP = re.compile(
+    r"(?<![a-z])(?:(?:epoch|ep|step|iter)s?_?(\d{1,9})|(\d{1,9})_?(?:epoch|ep|step|iter)s?(?![a-z]))"
+)
 _WHICH = _vocabulary("global best last current random")
 _TASKS = _vocabulary("dataset datasets data task benchmark corpus env environment domain")
 # The columns of our own answers, which come back when a batch is pasted into the table.
@@ -74,6 +79,27 @@ def mentions_cost(header: str) -> bool:
 def tells_progress(header: str) -> bool:
     """Whether it may change while a run goes on."""
     return mentions_measure(header) or bool(set(_words(header)) & _PROGRESS)
+
+
+def counts_progress(header: str) -> bool:
+    """Whether the whole name is that of a run's length: `epoch`, `global_step`, `epochs_trained`."""
+    words = set(_words(header))
+    return bool(words & (_LENGTH | _LENGTHS)) and words <= _LENGTH | _LENGTHS | _SO_FAR
+
+
+def may_plan_a_length(header: str) -> bool:
+    """Whether it may hold how long a run was meant to be: `config/epochs`, `max_steps`."""
+    words = set(_words(header))
+    return bool(words & _LENGTHS) and words <= _LENGTHS | {"max", "n", "num", "total", "train"}
+
+
+def early_step(header: str, result: str) -> int | None:
+    """The epoch or step at which a column has this result: 3 for `acc_epoch_3`, beside `accuracy`."""
+    if (found := _AT_A_STEP.search(names.key(header))) is None:
+        return None
+    own, wanted = set(names.words(found.string.replace(found[0], "_"))) - {"at"}, set(_words(result))
+    is_accuracy = bool(own & _ACCURACY and wanted & _ACCURACY) and own <= wanted | _ACCURACY
+    return int(found[1] or found[2]) if is_accuracy or (own - _SPLITS and own <= wanted | {"val"}) else None
 
 
 def may_be_measure(header: str) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from perfhd.errors import InputError, hint, option
+from perfhd.errors import InputError, check_choice, hint, option
 from perfhd.space import Target, names
+from perfhd.space.spec.keys import Stopped
 
 Names = str | Sequence[str]
 
@@ -24,11 +25,15 @@ class Options:
     categorical: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     task: tuple[str, ...] = ()
+    stopped: Stopped | None = None
 
     @classmethod
     def of(cls, **options: Names | None) -> Self:
         """From keywords, each a name or a list of names."""
-        return cls(**{keyword: as_names(given) for keyword, given in options.items()})
+        if (stopped := options.pop("stopped", None)) is not None:
+            check_choice("stopped", stopped, tuple(answer.value for answer in Stopped))
+        named = {keyword: as_names(given) for keyword, given in options.items()}
+        return cls(**named, stopped=Stopped(str(stopped)) if stopped else None)
 
     @property
     def results(self) -> tuple[str, ...]:
@@ -50,6 +55,8 @@ class Options:
             raise InputError(
                 f"{source} fixes the features, so {settled[0]!r} cannot be changed. Leave that option out."
             )
+        if self.stopped:
+            raise InputError(f"{source} has settled why its runs stopped. Leave {option('stopped')} out.")
         known = {f"{names.key(task)}_rank": task for task in tasks} | {names.key(task): task for task in tasks}
         for name in self.results:
             if names.key(name) not in known:

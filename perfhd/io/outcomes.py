@@ -16,11 +16,14 @@ from perfhd.space.spec.doubts import Doubt, Topic
 
 _WORDS = {
     State.COMPLETE: "complete completed finished terminated succeeded success successful done ok converged",
-    State.STOPPED: "stopped pruned early_stopped killed cancelled canceled aborted abandoned preempted",
+    State.STOPPED: "stopped early_stopped killed cancelled canceled aborted abandoned preempted interrupted",
+    State.PRUNED: "pruned",
     State.FAILED: "failed fail failure crashed error errored oom timeout diverged",
     State.RUNNING: "running waiting pending scheduled queued paused candidate staged",
 }
 _STATE_OF = {word: state for state, words in _WORDS.items() for word in words.split()}
+_ONLY_STOPPED = ("stopped", "early_stopped")  # for being poor, or on converging
+ENDED_BADLY = (State.STOPPED, State.PRUNED, State.FAILED)
 USUAL_WORDS = {state: words.split()[0] for state, words in _WORDS.items()}
 
 
@@ -63,6 +66,14 @@ def states(sheet: Sheet, headers: list[str]) -> np.ndarray:
             )
         agreed = np.where(agreed == State.UNKNOWN, own, agreed)
     return agreed
+
+
+def say_only_stopped(sheet: Sheet, headers: list[str]) -> np.ndarray:
+    """The rows for which these columns say that the run was stopped, and not why."""
+    stopped = np.zeros(len(sheet), dtype=bool)
+    for header in headers:
+        stopped |= np.isin(_words(sheet[header]), _ONLY_STOPPED)[sheet[header].codes]
+    return stopped
 
 
 def results(sheet: Sheet, header: str, target: Target) -> np.ndarray:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from perfhd.core.runs import Runs, State, Task
+from perfhd.core.runs import Runs, State, Task, stand_ins
 from perfhd.errors import InputError, listing
-from perfhd.io import challenge, exports, inferring, meanings, outcomes, roles, rows, targets
+from perfhd.io import challenge, exports, inferring, meanings, outcomes, roles, rows, stopping, targets
+from perfhd.io.logs import Log
 from perfhd.io.options import Options
 from perfhd.io.roles import Role
 from perfhd.space import Space, Target
@@ -50,9 +51,20 @@ def understand(written: Sheet, said: Options, declared: Space | None, answer: An
     sheet = plain.with_rows(counted)
     datasets = _datasets(sheet, task_column := declared.task if declared else next(iter(said.task), None))
     given, wanted = _settled_roles(sheet, said, declared, packing, task_column, datasets)
+    chosen = {header for header, role in given.items() if role is Role.CHOICE}
+    chosen |= {*inferring.columns_named(sheet, said.features), *exports.marked_as_choices(sheet.headers)}
+    if log := Log.of(sheet, given, chosen) if len(sheet) else None:
+        last = log.last_reports(list(map(sheet.find, wanted.results)))
+        if n_earlier := len(sheet) - len(last):
+            remarks.append(f"Passed over: {n_earlier:,} row(s) that are earlier reports of a run, by {log.header!r}.")
+        counted, sheet, datasets = counted[last], sheet.with_rows(last), datasets[last]
+    stopped = said.stopped or (declared.stopped if declared else None)
+    endings = stopping.endings(sheet, given, chosen, wanted.results, log, stopped)
+    given = dict.fromkeys(endings.counters, Role.PROGRESS) | given
 
     if declared is None:
         inferred = inferring.infer(sheet, packing, given, said, lost_rows=len(sheet) < len(plain))
+        inferred.doubts.extend(log.doubts(inferred.roles, chosen) if log else [])
         if answer and (answered := answer(said, inferred.doubts)) != said:
             return understand(written, answered, declared, answer)
         if inferred.space is None:
@@ -68,12 +80,15 @@ def understand(written: Sheet, said: Options, declared: Space | None, answer: An
         values = space.values(architectures)
     rows.check(sheet, space, values)
     results = _with_helpers(sheet, wanted.results, declared, found)
-    runs = _runs(sheet, values, results, wanted.tasks, found, datasets)
-    space = replace(space, targets={name: results[str(task.result)] for name, task in runs.tasks.items()})
+    runs = _runs(sheet, values, results, wanted.tasks, found, datasets, endings)
+    goals = {name: results[str(task.result)] for name, task in runs.tasks.items()}
+    space = replace(space, targets=goals, stopped=stopped)
     found |= {header: Role.TARGET for task in runs.tasks.values() if (header := sheet.get(str(task.result)))}
     for name in runs.targets:
         doubts += outcomes.mixed_units(runs.tasks[name].result, runs.y[name], space.targets[name])
-    return Understanding(written, counted, sheet, space, runs, said, found, remarks, wanted.doubts + doubts)
+    return Understanding(
+        written, counted, sheet, space, runs, said, found, remarks, wanted.doubts + endings.doubts + doubts
+    )
 
 
 def _unpacked(written: Sheet, said: Options, declared: Space | None) -> tuple[Packing, Sheet]:
@@ -148,26 +163,42 @@ def _runs(
     wanted: list[Task],
     found: dict[str, Role],
     datasets: np.ndarray,
+    endings: stopping.Endings,
 ) -> Runs:
     """The runs, with the wanted tasks and any others that have results where those have none."""
-    states = outcomes.states(sheet, [header for header, role in found.items() if role is Role.STATE])
-    numbers = {}
+    states, final = endings.states, {}
     for result, target in results.items():
-        numbers[result] = outcomes.results(sheet, sheet.find(result), target) if len(sheet) else np.empty(0)
-        if len(sheet):
-            states[exports.marked_as_failed(sheet, sheet.find(result))] = State.FAILED
-    final = np.isin(states, (State.COMPLETE, State.UNKNOWN))
+        # A result at a set epoch is complete in a run that was pruned later.
+        is_early = meanings.early_step(result, result) is not None
+        counts = np.isin(states, (State.COMPLETE, State.UNKNOWN, *[State.PRUNED] * is_early))
+        numbers = outcomes.results(sheet, sheet.find(result), target) if len(sheet) else np.empty(0)
+        final[result] = np.where(counts, numbers, np.nan)
 
     tasks = [Task(result, dataset) for result in results for dataset in dict.fromkeys(datasets) or [None]]
     if len(by_name := {task.name: task for task in tasks}) < len(tasks):
         raise InputError(f"two of the tasks {listing(by_name)} would have one name. Rename a result or a data set.")
-    columns = {it.name: np.where(final & (datasets == it.dataset), numbers[str(it.result)], np.nan) for it in tasks}
+    columns = {it.name: np.where(datasets == it.dataset, final[str(it.result)], np.nan) for it in tasks}
     y = pd.DataFrame(columns, sheet.table.index)
     asked = [task.name for task in tasks if task in wanted or Task(task.result) in wanted]
     unlabelled = y[asked].isna().all(axis=1).to_numpy()
     related = [name for name in y.columns.drop(asked) if y[name][unlabelled].nunique() >= LEAST_RELATED]
     kept = {name: by_name[name] for name in asked + related}
-    return Runs(values, y[list(kept)], states, datasets, kept, asked, _costs(sheet, found, kept.values()))
+    runs = Runs(values, y[list(kept)], states, datasets, kept, asked, _costs(sheet, found, kept.values()))
+    return _with_stand_ins(runs, sheet, results, endings.reached) if State.PRUNED in states else runs
+
+
+def _with_stand_ins(runs: Runs, sheet: Sheet, results: dict[str, Target], reached: np.ndarray) -> Runs:
+    """A pruned run counts for the tasks in which it showed something, or failing those for the targets."""
+    names = [str(task.result) for task in runs.tasks.values()]
+    shown = [stopping.last_shown(sheet, name, results[name], reached) for name in names]
+    showed_nothing = np.isnan([early for _, early in shown]).all(axis=0)
+    numbers = np.full(runs.y.shape, np.nan)
+    for t, (task, (steps, early)) in enumerate(zip(runs.tasks.values(), shown, strict=True)):
+        final, is_own = runs.y[task.name].to_numpy(), ~np.isnan(early) | (showed_nothing & (task.name in runs.targets))
+        rows = is_own & np.isnan(final) & (runs.states == State.PRUNED) & (runs.datasets == task.dataset)
+        if rows.any() and not meanings.mentions_cost(names[t]):
+            numbers[rows, t] = stand_ins(final, steps[rows], early[rows])
+    return replace(runs, stand_ins=numbers)
 
 
 def _costs(sheet: Sheet, found: dict[str, Role], tasks: Iterable[Task]) -> pd.DataFrame:

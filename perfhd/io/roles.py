@@ -28,6 +28,7 @@ class Role(Enum):
     TARGET = "a target"
     TASK = "the task"
     STATE = "how each run ended"
+    PROGRESS = "how far each run got"
     IGNORED = "ignored"
     OUTSIDE = "not in the space"
     UNMARKED = "not marked as a choice"
@@ -45,7 +46,7 @@ class Role(Enum):
     @property
     def is_left_out(self) -> bool:
         """Whether nothing is learnt from it."""
-        return not self.is_feature and self not in (Role.TARGET, Role.TASK, Role.STATE)
+        return not self.is_feature and self not in (Role.TARGET, Role.TASK, Role.STATE, Role.PROGRESS)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Which rows of a table are architectures, and which are something else: totals, footnotes, or earlier reports."""
+"""Which rows of a table are architectures, and which are something else: totals or footnotes."""
 
 from collections.abc import Collection
 
@@ -41,10 +41,9 @@ def that_count(sheet: Sheet, choices: Collection[str]) -> tuple[np.ndarray, list
     for header in telling:
         if empty.any():
             empty &= sheet.blanks(header)
-    earlier = exports.superseded(sheet)
-    counts = {"recorded no choices": empty.sum(), "are earlier reports of a trial": earlier.sum()}
-    remarks = [f"Passed over: {count:,} row(s) that {what}." for what, count in counts.items() if count]
-    return np.flatnonzero(~(empty | earlier)), remarks
+    return np.flatnonzero(~empty), [f"Passed over: {empty.sum():,} row(s) that recorded no choices."] * bool(
+        empty.any()
+    )
 
 
 def check(sheet: Sheet, space: Space, values: np.ndarray) -> None:

@@ -17,7 +17,12 @@ from perfhd.space.model import Blank, Column, Kind
 
 LONGEST_LINE = 600
 
-_UNFINISHED = {State.STOPPED: "pruned or stopped", State.FAILED: "failed", State.RUNNING: "still running"}
+_UNFINISHED = {
+    State.PRUNED: "pruned, which rank last",
+    State.STOPPED: "interrupted",
+    State.FAILED: "failed",
+    State.RUNNING: "still running",
+}
 
 
 def summarise(table: Understanding) -> str:
@@ -60,7 +65,10 @@ def _of_results(space: Space, runs: Runs) -> Iterator[str]:
         if runs.tasks[task].dataset is not None:
             results = results[runs.tried(task)]
         direction = "ranks" if target.ranks else f"{'lower' if target.minimize else 'higher'} is better"
-        counts = {"blank, not used": results.isna().sum(), "diverged, taken as the worst": np.isinf(results).sum()}
+        counts = {
+            "blank, not used": results.isna().sum() - runs.pruned(task).sum(),
+            "diverged, taken as the worst": np.isinf(results).sum(),
+        }
         return f"{task} ({'; '.join([direction, *(f'{count:,} {what}' for what, count in counts.items() if count)])})"
 
     yield f"Targets: {', '.join(map(of_target, runs.targets))}."
@@ -76,6 +84,8 @@ def _of_space(space: Space) -> Iterator[str]:
         yield f"Fixed in every search{'' if space.declared else ', as in every row'}: {', '.join(fixed)}."
     if known := [column.name for column in ordinary if column.known]:
         yield f"Known beforehand, and never searched over: {listing(known)}."
+    if space.costs:
+        yield f"Costs with a formula: {listing(space.costs)}."
     if space.rules:
         origin = "Rules" if space.declared else "Every row keeps these rules, and so will a search"
         shortened = (re.sub(r"^(.*?) == \{.*\}\[(.*)\]$", r"\1 follows from \2", rule) for rule in space.rules)

@@ -29,6 +29,8 @@ def wanted(
     """
     named = {name: _task(sheet, name, declared, datasets) for name in said.results}
     tasks = list(named.values()) or list(map(Task, declared or roles.plain_results(sheet, taken)))
+    for task in tasks if not named else []:
+        _refuse_a_list(sheet, str(task.result).partition("[")[0])
     lower, higher = ({named[name].result for name in given} for given in (said.minimize, said.maximize))
     if both := lower & higher:
         raise InputError(f"{both.pop()!r} cannot be both minimised and maximised. Choose one.")
@@ -55,11 +57,20 @@ def _task(sheet: Sheet, name: str, declared: Collection[str], datasets: Collecti
         stem = names.key(name).removesuffix(f"_{names.key(dataset)}")
         if result := column(stem):
             return Task(result, dataset)
+    _refuse_a_list(sheet, name)
     if not sheet.headers:  # a search that starts from nothing
         return Task(name)
     if datasets:
         raise InputError(f"there is no column or task {name!r}. A task is a result, _ and one of {listing(datasets)}.")
     raise InputError(f"there is no column {name!r}. {hint(name, sheet.headers)}")
+
+
+def _refuse_a_list(sheet: Sheet, name: str) -> None:
+    if first := sheet.spelt(f"{name}[0]"):
+        raise InputError(
+            f"{name!r} holds lists, which may be of epochs, seeds or data sets. Give each result a row of its own, "
+            f"with its epoch or seed, or name one part, as in {option('target', first)}."
+        )
 
 
 def _which_way(result: str) -> Doubt:

@@ -37,7 +37,7 @@ def told(training: Training, results: Table, carried: Collection[str]) -> Traini
         new = _with_tasks(training, old, _under_the_same_headers(training, old, new))
         new = _with_blanks(training, old, new, carried)
         space = replace(_space_for_both(training, dictionaries, old, new), targets=training.results)
-        added = understand(new, Options(ignore=training.said.ignore), space)
+        added = understand(new, Options(ignore=training.said.ignore, stopped=training.said.stopped), space)
     flat = _joined(training, old, added)
     if len(flat) > MAX_TRAINING_ROWS:
         raise InputError(f"That would make {len(flat):,} training rows; the limit is {MAX_TRAINING_ROWS:,}.")

@@ -49,7 +49,7 @@ class Training(Understanding):
 def read_training(table: Table, target: Names = (), *, space: SpaceSource | None = None, **options: Names) -> Training:
     """Read a table, a DataFrame or the challenge's JSON, or ask all that it leaves in doubt.
 
-    The keywords are `minimize`, `maximize`, `ignore`, `feature`, `categorical`, `known` and `task`.
+    The keywords are `minimize`, `maximize`, `ignore`, `feature`, `categorical`, `known`, `task` and `stopped`.
     """
     training = _read(table, Options.of(target=target, **options), space)
     if training.doubts:
@@ -65,7 +65,11 @@ def describe(table: Table, target: Names = (), *, space: SpaceSource | None = No
     stated = training.declared or training.space
     targets = {**(stated.targets if training.declared else {}), **training.results}
     title = f"The space of {training.written.source}. Check it, and give it wherever a space is taken."
-    return describing.as_toml(replace(stated, targets=targets), training.doubts, [title, *summary.remarks(training)])
+    return describing.as_toml(
+        replace(stated, targets=targets, stopped=training.space.stopped),
+        training.doubts,
+        [title, *summary.remarks(training)],
+    )
 
 
 def _read(table: Table, said: Options, space: SpaceSource | None) -> Training:
@@ -122,5 +126,5 @@ def _without_unclear(said: Options, written: Sheet) -> tuple[Options, Answer | N
         columns = [column for doubt in doubts if doubt.kind in topics for column in doubt.columns]
         return said.plus(feature=columns) if as_features else said.plus(ignore=columns)
 
-    named = {key: tuple(name for name in getattr(said, key) if name != UNCLEAR) for key in ("feature", "ignore")}
-    return replace(said, **named), answer
+    feature, ignore = (tuple(name for name in given if name != UNCLEAR) for given in (said.feature, said.ignore))
+    return replace(said, feature=feature, ignore=ignore), answer

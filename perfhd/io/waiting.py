@@ -3,7 +3,7 @@
 import numpy as np
 
 from perfhd.core.runs import State
-from perfhd.io import challenge, meanings
+from perfhd.io import challenge, meanings, outcomes
 from perfhd.io.reading import Understanding
 from perfhd.io.roles import Role
 from perfhd.space.forms.sheet import Sheet
@@ -37,7 +37,7 @@ def filled_in(table: Understanding, added: Understanding) -> dict[int, int]:
 
     space = added.space  # which has the choices of both
     keys = space.keys(space.values(challenge.as_choices(table.written.with_rows(table.counted), space)))
-    is_open, found = ~np.isin(table.runs.states, (State.STOPPED, State.FAILED)), {}
+    is_open, found = ~np.isin(table.runs.states, outcomes.ENDED_BADLY), {}
     for run, key in enumerate(space.keys(added.runs.values)):
         rows = sorted(np.flatnonzero(is_open & (keys == key)).tolist(), key=n_results.__getitem__)
         if (row := next((row for row in rows if fills_in(run, row)), None)) is not None:

@@ -83,7 +83,10 @@ def test_axs_own_columns_are_no_choices_and_its_states_are_known():
     table = pd.read_csv(LOGS / "ax_export.csv")
     table.loc[:2, "trial_status"] = ["ABANDONED", "CANDIDATE", "STAGED"]
     training = read_training(table)
-    assert list(training.X) == ["lr", "width"] and "6 pruned or stopped, 2 still running" in training.summary
+    assert (
+        list(training.X) == ["lr", "width"]
+        and "5 pruned, which rank last, 1 interrupted, 2 still running" in training.summary
+    )
 
 
 def test_deephypers_prefix_marks_a_choice_and_its_f_a_failed_run():
@@ -94,7 +97,7 @@ def test_deephypers_prefix_marks_a_choice_and_its_f_a_failed_run():
 def test_rays_result_json_is_json_lines():
     training = read_training(LOGS / "ray_result.json")
     assert training.space.names == ["config.lr", "config.width"]
-    assert len(training.y) == 5 and training.y.accuracy.iloc[2] == pytest.approx(0.8195292)
+    assert training.y.accuracy.tolist() == pytest.approx([np.nan] * 4 + [0.823883], nan_ok=True)
 
 
 @pytest.mark.parametrize("weights", [["balanced", {0: 2}], [{0: 2}, {0: 1, 1: 3}]], ids=str)

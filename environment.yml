@@ -40,6 +40,7 @@ dependencies:
   - pip
   - pip:
       - catboost
+      - moocore
       - optuna
       - playwright
       - pytest-xdist

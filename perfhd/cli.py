@@ -55,6 +55,9 @@ Output = Annotated[
 ]
 Method = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}. The default is bayes.")]
 SpaceFile = Annotated[Path | None, Option(metavar="FILE", help="The search space, as `describe` writes it.")]
+Stopped = Annotated[
+    str | None, Option(metavar="WHY", help="Why the runs that ended early did: poor, converged or interrupted.")
+]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, or a GPU such as cuda.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds every random draw.")]
 Pool = Annotated[Path | None, Option(metavar="FILE", help="Choose among these, not from the whole space.")]
@@ -68,6 +71,7 @@ _ABOUT_THE_TABLE = [
         _shared(name, annotation=Annotated[Names, Option(metavar="COLUMN", help=f"{help} May be repeated.")])
         for name, help in COLUMN_OPTIONS.items()
     ),
+    _shared("stopped", annotation=Stopped),
     _shared("space", annotation=SpaceFile),
 ]
 _ABOUT_COMPUTING = [_shared("device", annotation=Device, default="auto"), _shared("seed", annotation=Seed, default=0)]
@@ -216,8 +220,8 @@ def search(
 ) -> None:
     """Find the best architectures within a budget.
 
-    A cost is a column of the candidates, a numeric choice such as depth, a ViT's built-in params or flops, or a
-    column of TRAIN such as a measured latency, which is then predicted.
+    A cost is a column of the candidates, a formula of the space file, a numeric choice such as depth, a ViT's
+    built-in params or flops, or a column of TRAIN such as a measured latency, which is predicted for other rows.
     """
     _check_output(context, output)
     budget, study = _budget(limits), _study(context, train, method)
@@ -236,15 +240,18 @@ def suggest(
     count: Annotated[int, Option(metavar="K", min=1, help="How many.")] = 10,
     goal: Annotated[Goal, Option(help="Find the best architecture, or learn the whole ranking.")] = Goal.best,
     limits: Limits = None,
+    against: Annotated[Names, Option(metavar="COST", help="A cost to trade off. May be repeated.")] = None,
 ) -> None:
     """Choose the architectures to train next.
+
+    With --against, or two or three targets, they are those that promise most for the Pareto front.
 
     Add them to your table, with their results once you have them, and ask again. With --space, the table may
     have no rows yet.
     """
     _check_output(context, output)
-    budget = _budget(limits)
-    _deliver(_study(context, train).suggest(candidates, count=count, goal=goal.value, budget=budget), output)
+    budget, study = _budget(limits), _study(context, train)
+    _deliver(study.suggest(candidates, count=count, goal=goal.value, against=against or (), budget=budget), output)
 
 
 @_command(*_ABOUT_THE_TABLE)
@@ -354,7 +361,7 @@ def _study(context: typer.Context, train: Path, method: str | None = None) -> "S
 
 
 def _column_options(context: typer.Context) -> dict[str, Any]:
-    return {name: context.params[name] for name in COLUMN_OPTIONS}
+    return {name: context.params[name] for name in (*COLUMN_OPTIONS, "stopped")}
 
 
 def _budget(limits: Names) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Which architectures are worth training next, according to BayesHD's posterior."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,9 @@ import numpy as np
 from scipy import special
 
 from perfhd.core import progress
-from perfhd.search.pareto import spread
+from perfhd.search.budget import Estimate
+from perfhd.search.hypervolume import Axis, log_expected_gain
+from perfhd.search.pareto import pareto_front, spread
 from perfhd.space import Encoded
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ ASYMPTOTIC_Z = 1e4  # so many standard deviations below the best, the exact form
 MARGIN = 0.01  # a later pick must promise to beat an earlier one, not just to equal it
 N_LEADERS = 5  # trained architectures near which evolution starts
 SHORTLIST = 2_000  # a batch is drawn from this many of the most promising, and as many of the rest
+POOREST = -3.0  # the score to improve on while no run has kept the budget
 
 
 class Goal(StrEnum):
@@ -52,27 +55,36 @@ def information(std: np.ndarray, noise: float) -> np.ndarray:
 
 
 class Acquisition:
-    """The value of training an architecture, towards finding the `best` for one task or learning its `ranking`."""
+    """The value of training an architecture, towards the `best` for a task, its `ranking`, or a Pareto front.
 
-    def __init__(self, model: "BayesHD", task: Hashable, goal: Goal = Goal.BEST) -> None:
-        self.model, self.task, self.goal = model, task, goal
-        self.column = model.tasks_.index(task)
-        self.noise = float(model.noise_[self.column])
-        learnt = model.learnt_tasks_.index(task)
+    trained: the runs to improve on. spent: their costs (n_runs, n_costs), if any are traded against the tasks.
+    """
+
+    def __init__(
+        self, model: "BayesHD", tasks: Sequence[Hashable], goal: Goal, trained: Encoded, spent: np.ndarray
+    ) -> None:
+        self.model, self.tasks, self.goal = model, tasks, goal
+        self.columns = list(map(model.tasks_.index, tasks))
+        learnt = list(map(model.learnt_tasks_.index, tasks))
         # Honest error bars are wide while rows are few, and among listed choices a search would explore for too long.
         # Along a range it needs them, or it would creep round its best point.
         has_ranges = any(column.range and not column.known for column in model.space_.columns)
-        self.narrowing = 1.0 if has_ranges else float(model.calibration_.inflation[learnt]) ** -0.5
-        has_result = np.isfinite(model.y_[:, learnt])
-        trained = Encoded(model.seen_[has_result], model.descriptors_[has_result])
-        means = model.predict(trained).reshape(len(trained.values), -1)[:, self.column]
-        self.best, self.leaders = float(means.max()), trained.values[np.argsort(-means)[:N_LEADERS]]
+        self.narrowing = np.ones(len(tasks) + spent.shape[1])
+        self.narrowing[: len(tasks)] = 1 if has_ranges else model.calibration_.inflation[learnt] ** -0.5
 
-    def __call__(self, X: Encoded) -> np.ndarray:
+        self.reached = np.hstack([self._by_task(model.predict(trained)), -spent])
+        self.axes = [Axis.of_scores(model.latent_[np.isfinite(model.y_[:, t]), t], model.units_[t]) for t in learnt]
+        self.axes += map(Axis.of_costs, spent.T)
+        leading = pareto_front(self.reached) if len(self.axes) > 1 else np.argsort(-self.reached[:, 0])[:N_LEADERS]
+        self.leaders = trained.values[leading]
+
+    def __call__(self, X: Encoded, costs: Sequence[Estimate] = ()) -> np.ndarray:
         """The log of each row's value, were it the only one trained."""
-        return self._value(*self._posterior(X), self.best)
+        return self._value(*self._belief(X, costs), self.reached)
 
-    def batch(self, X: Encoded, count: int, log_weights: np.ndarray, n_pending: int = 0) -> np.ndarray:
+    def batch(
+        self, X: Encoded, count: int, log_weights: np.ndarray, costs: Sequence[Estimate] = (), n_pending: int = 0
+    ) -> np.ndarray:
         """The numbers of `count` rows of X to train together, the most valuable first.
 
         log_weights: of a factor on each row's value. n_pending: the first so many rows are in training already.
@@ -80,33 +92,63 @@ class Acquisition:
         Each pick is taken to come out as predicted. That leaves the means alone and narrows the variance of whatever
         resembles it, so that the next pick goes elsewhere.
         """
-        mean, std = self._posterior(X)
-        order = n_pending + np.argsort(-(log_weights + self._value(mean, std, self.best))[n_pending:], kind="stable")
+        mean, std = self._belief(X, costs)
+        alone = log_weights + self._value(mean, std, self.reached)
+        order = n_pending + np.argsort(-alone[n_pending:], kind="stable")
         if count == 1 and not n_pending:
             return order[:1]
         # The most promising may all be alike, so some of the rest stay too.
         rows = np.concatenate([np.arange(n_pending), order[:SHORTLIST], spread(order[SHORTLIST:], SHORTLIST)])
-        X, mean, variance, log_weights, best = X.take(rows), mean[rows], std[rows] ** 2, log_weights[rows], self.best
-        # Near-copies of a pick have nothing to add to a search, however noisy its result, but do add information.
-        noise = self.noise if self.goal == Goal.RANKING else 1e-6
+        X, mean, std, log_weights, reached = X.take(rows), mean[rows], std[rows], log_weights[rows], self.reached
         n_picks = min(n_pending + count, len(rows))
-        factors = np.zeros((n_picks, len(rows)))  # of the picks' covariance, as in a Cholesky decomposition
-        covariance_with = self.model.covariance_among(X, self.task)
+        narrowings = [self._narrowing(X, task, std[:, t], n_picks) for t, task in enumerate(self.tasks)]
+        margins = MARGIN * (np.arange(len(self.axes)) < len(self.tasks))
         picks: list[int] = []
-        for step in progress.track(range(n_picks), "Choosing"):
-            value = log_weights + self._value(mean, np.sqrt(np.maximum(variance, 1e-12)), best)
-            value[picks] = -np.inf
-            picks.append(pick := step if step < n_pending else int(value.argmax()))
-            covariance = covariance_with(pick) - factors[:step, pick] @ factors[:step]
-            factors[step] = covariance / np.sqrt(max(variance[pick], covariance[pick], 0) + noise)
-            variance, best = variance - factors[step] ** 2, max(best, mean[pick] + MARGIN)
+        for pick in progress.track(range(n_picks), "Choosing"):
+            if pick >= n_pending:
+                value = log_weights + self._value(mean, std, reached)
+                value[picks] = -np.inf
+                pick = int(value.argmax())
+            picks.append(pick)
+            narrower = np.column_stack([after(pick) for after in narrowings])
+            # What resembles the pick has much the same cost too.
+            std = np.hstack([narrower, std[:, len(self.tasks) :] * narrower[:, :1] / std[:, :1]])
+            reached = np.vstack([reached, mean[pick] + margins])
         return rows[picks[n_pending:]]
 
-    def _posterior(self, X: Encoded) -> tuple[np.ndarray, np.ndarray]:
-        mean, std = (part.reshape(len(X.values), -1) for part in self.model.predict(X, return_std=True, noise=False))
-        return mean[:, self.column], np.maximum(std[:, self.column], 1e-6)
+    def _narrowing(self, X: Encoded, task: Hashable, std: np.ndarray, n_picks: int) -> Callable[[int], np.ndarray]:
+        """The function from one more pick to every row's standard deviation, given all the picks so far."""
+        # Near-copies of a pick have nothing to add to a search, however noisy its result, but do add information.
+        noise = self._noise if self.goal == Goal.RANKING else 1e-6
+        covariance_with, variance = self.model.covariance_among(X, task), std**2
+        factors = np.zeros((n_picks, len(std)))  # of the picks' covariance, as in a Cholesky decomposition
+        steps = iter(range(n_picks))
 
-    def _value(self, mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
+        def after(pick: int) -> np.ndarray:
+            step = next(steps)
+            covariance = covariance_with(pick) - factors[:step, pick] @ factors[:step]
+            factors[step] = covariance / np.sqrt(max(variance[pick], covariance[pick], 0) + noise)
+            variance[:] -= factors[step] ** 2
+            return np.sqrt(np.maximum(variance, 1e-12))
+
+        return after
+
+    @property
+    def _noise(self) -> float:
+        return float(self.model.noise_[self.columns[0]])
+
+    def _by_task(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted.reshape(-1, len(self.model.tasks_))[:, self.columns]
+
+    def _belief(self, X: Encoded, costs: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the standard deviation of each objective, turned so that higher is better."""
+        mean, std = map(self._by_task, self.model.predict(X, return_std=True, noise=False))
+        means, stds = [mean, *(-cost.median for cost in costs)], [std.clip(min=1e-6), *(cost.doubt for cost in costs)]
+        return np.column_stack(means), np.column_stack(stds)
+
+    def _value(self, mean: np.ndarray, std: np.ndarray, reached: np.ndarray) -> np.ndarray:
         if self.goal == Goal.RANKING:
-            return np.log(information(std, self.noise))
-        return log_expected_improvement(mean, std * self.narrowing, best)
+            return np.log(information(std[:, 0], self._noise))
+        if len(self.axes) > 1:
+            return log_expected_gain(mean, std * self.narrowing, reached, self.axes)
+        return log_expected_improvement(mean[:, 0], std[:, 0] * self.narrowing, reached.max(initial=POOREST))

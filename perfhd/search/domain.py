@@ -65,6 +65,13 @@ class Domain:
         """Valid architectures, to be chosen from."""
         return Offer(X, self.space.keys(X.values), np.ones(len(X.values), dtype=bool))
 
+    def including(self, offer: Offer, values: np.ndarray) -> Offer:
+        """With those of these architectures that are valid."""
+        values = self.space.without_known(values)
+        added = self.offer(self.describe(values[self.space.valid(values)]))
+        X = Encoded.joined([offer.X, added.X])
+        return Offer(X, np.append(offer.keys, added.keys), np.append(offer.eligible, added.eligible))
+
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Up to n valid architectures, at least one, as uniform as the rules allow. Some may be equal."""
         found: list[np.ndarray] = []

@@ -1,6 +1,7 @@
 """Models of the runs so far, which are fitted again only as far as they must be."""
 
 import copy
+import math
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -18,22 +19,30 @@ WARM_GROWTH = 1.3  # with more new rows than this since the last fit, the next s
 
 
 class Finisher(NamedTuple):
-    """A model of which runs finish."""
+    """A run finishes if its result in a task of this model is at least `least`."""
 
     model: "BayesHD"
+    task: Hashable
+    least: float
 
     @classmethod
     def of(cls, like: "BayesHD", space: Space, runs: Runs, task: Hashable, failures: Collection[State]) -> Self | None:
-        """None unless some runs have finished, and some have ended in one of these states."""
-        finished, unfinished = runs.y[task].notna(), runs.ended(task, failures)
-        if not (finished.any() and unfinished.any()):
+        """From runs that ended in one of these states, and those that went on to show how good they were."""
+        went_on, unfinished = runs.ranked_y[task].notna(), runs.ended(task, failures)
+        if not (went_on.any() and unfinished.any()):
             return None
-        y = finished.astype(float).where(finished | unfinished).to_frame("finished")
-        return cls(refitted(like, replace(space, targets={}), runs.values, y))
+        y = went_on.astype(float).where(went_on | unfinished).to_frame("finished")
+        return cls(refitted(like, replace(space, targets={}), runs.values, y), "finished", 0.5)
 
     def chance(self, X: Encoded) -> np.ndarray:
         """That each architecture would finish."""
-        return self.model.chance_above(X, 0.5)[:, 0]
+        chances = self.model.chance_above(X, self.least)
+        return chances.reshape(len(X.values), len(self.model.tasks_))[:, self.model.tasks_.index(self.task)]
+
+
+def chance_of_finishing(finishers: Collection[Finisher], X: Encoded) -> np.ndarray:
+    """That none of them foresees an early end."""
+    return math.prod((finisher.chance(X) for finisher in finishers), start=np.ones(len(X.values)))
 
 
 def refitted(model: "BayesHD", space: Space, values: np.ndarray, y: pd.DataFrame) -> "BayesHD":

@@ -21,6 +21,23 @@ def pareto_front(gains: ArrayLike) -> np.ndarray:
     return np.array(sorted(front, key=lambda row: (-gains[row, 0], row)), dtype=int)
 
 
+def clear_trade_offs(front: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """The rows of a front, from its best, that beat each earlier one in some objective by more than their margin."""
+    if not margins.any():
+        return np.arange(len(front))
+    kept: list[int] = []
+    for row, surely in enumerate(front - margins):
+        if (surely > front[kept]).any(axis=1).all():
+            kept.append(row)
+    return np.array(kept, dtype=int)
+
+
 def spread(rows: np.ndarray, most: int) -> np.ndarray:
     """At most so many of the rows, evenly spaced from the first to the last."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+
+
+def area(gains: np.ndarray, corner: np.ndarray) -> float:
+    """The hypervolume of two objectives: the area above the `corner` that some row of gains (n_archs, 2) dominates."""
+    front = np.maximum(gains[pareto_front(gains)] - corner, 0)
+    return float(front[:, 0] @ np.diff(front[:, 1], prepend=0))

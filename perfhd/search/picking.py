@@ -3,20 +3,20 @@
 `search`, `pareto`, `suggest` and the Optuna sampler differ only in the selection.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-import pandas as pd
 
-from perfhd.search.budget import Budget
+from perfhd.search.budget import Budget, Estimates
 from perfhd.search.domain import Domain, Offer
 from perfhd.search.evolution import Effort, explore
-from perfhd.search.learning import Finisher
+from perfhd.search.learning import Finisher, chance_of_finishing
 from perfhd.space import Encoded
 
 NO_BUDGET = Budget()
-EVEN_CHANCE = 0.5  # an architecture that is less likely to finish than this comes after all others
+EVEN_CHANCE = 0.5  # an architecture that is less likely to finish or to fit than this comes after all others
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,23 @@ class Pool:
     X: Encoded
     keys: np.ndarray
     rows: np.ndarray  # their numbers in what was offered
-    costs: pd.DataFrame
-    chance: np.ndarray  # of finishing
+    costs: Estimates
+    finishing: np.ndarray  # the chance of it
+    fitting: np.ndarray
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def is_likely(self) -> np.ndarray:
+        """Which will probably finish, and probably fit."""
+        return np.minimum(self.finishing, self.fitting) >= EVEN_CHANCE
+
     def take(self, rows: np.ndarray) -> Self:
         """Some of them, in this order."""
-        return type(self)(self.X.take(rows), self.keys[rows], self.rows[rows], self.costs.iloc[rows], self.chance[rows])
+        costs = _taken(self.costs, rows)
+        chances = self.finishing[rows], self.fitting[rows]
+        return type(self)(self.X.take(rows), self.keys[rows], self.rows[rows], costs, *chances)
 
 
 class Selection(Protocol):
@@ -65,43 +73,54 @@ def pick(
     selection: Selection,
     rng: np.random.Generator,
     budget: Budget = NO_BUDGET,
-    finisher: Finisher | None = None,
+    finishers: Sequence[Finisher] = (),
+    trained: np.ndarray | None = None,
 ) -> Picks:
-    """Choose from a whole space or from given architectures."""
+    """Choose from a whole space or from given architectures.
+
+    trained: architectures that join those of a space, since their costs may have been measured.
+    """
+
+    def pool_of(X: Encoded, keys: np.ndarray, rows: np.ndarray, costs: Estimates) -> Pool:
+        return Pool(X, keys, rows, costs, chance_of_finishing(finishers, X), np.ones(len(rows)) * budget.chance(costs))
+
     offer = source if isinstance(source, Offer) else source.listed
     n_offered = None if offer is None else len(offer.keys)
-    if offer is None:
-        assert isinstance(source, Domain)
-        offer = _evolved(source, selection, rng, budget, finisher)
+    if isinstance(source, Domain):
+        offer = offer or _evolved(source, selection, rng, budget, pool_of)
+        offer = offer if trained is None else source.including(offer, trained)
+    assert offer is not None
 
     costs = budget.measure(offer.X)
-    eligible = np.flatnonzero(offer.eligible)
-    rows = eligible[budget.fitting(costs.iloc[eligible])]
-    rows = rows[np.lexsort((rows, *costs.iloc[rows].to_numpy(float).T))]
+    rows = budget.fitting(costs, np.flatnonzero(offer.eligible))
     rows = np.sort(rows[np.unique(offer.keys[rows], return_index=True)[1]])  # the cheapest stands for its twins
     X = offer.X if len(rows) == len(offer.keys) else offer.X.take(rows)
-    pool = Pool(X, offer.keys[rows], rows, costs.iloc[rows], _chance(finisher, X))
+    pool = pool_of(X, offer.keys[rows], rows, _taken(costs, rows))
 
     chosen = np.empty(0, dtype=int)
-    for tier in map(np.flatnonzero, (pool.chance >= EVEN_CHANCE, pool.chance < EVEN_CHANCE)):
+    for tier in map(np.flatnonzero, (pool.is_likely, ~pool.is_likely)):
         if len(tier):
             part = pool if len(tier) == len(pool) else pool.take(tier)
             chosen = np.append(chosen, tier[selection.choose(part, pool.take(chosen))])
-    return Picks(pool.take(chosen), n_offered, len(offer.keys) - len(eligible), len(pool))
+    return Picks(pool.take(chosen), n_offered, int((~offer.eligible).sum()), len(pool))
 
 
 def _evolved(
-    domain: Domain, selection: Selection, rng: np.random.Generator, budget: Budget, finisher: Finisher | None
+    domain: Domain,
+    selection: Selection,
+    rng: np.random.Generator,
+    budget: Budget,
+    pool_of: Callable[[Encoded, np.ndarray, np.ndarray, Estimates], Pool],
 ) -> Offer:
     def gains(X: Encoded) -> np.ndarray:
-        pool = Pool(X, domain.space.keys(X.values), np.arange(len(X.values)), budget.measure(X), _chance(finisher, X))
-        return np.where(pool.chance[:, None] < EVEN_CHANCE, -np.inf, selection.gains(pool))
+        pool = pool_of(X, domain.space.keys(X.values), np.arange(len(X.values)), budget.measure(X))
+        return np.where(pool.is_likely[:, None], selection.gains(pool), -np.inf)
 
     def violation(X: Encoded) -> np.ndarray:
-        return budget.violation(budget.measure(X))
+        return budget.violation(budget.measure(X), max(budget.sureness, EVEN_CHANCE))
 
     return domain.offer(explore(domain, gains, violation if budget.costs else None, selection.effort, rng))
 
 
-def _chance(finisher: Finisher | None, X: Encoded) -> np.ndarray:
-    return np.ones(len(X.values)) if finisher is None else finisher.chance(X)
+def _taken(costs: Estimates, rows: np.ndarray) -> Estimates:
+    return {name: cost.take(rows) for name, cost in costs.items()}

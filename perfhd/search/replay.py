@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from perfhd.core.results import Results, as_results
 from perfhd.errors import InputError, check_choice, listing
 from perfhd.search import strategies as ways
 from perfhd.search.advisor import N_START
+from perfhd.search.pareto import area
 from perfhd.search.trainer import Trainer
 from perfhd.space import Space, SpaceSource
 
@@ -27,6 +29,7 @@ _OPTUNA = {"Optuna GP": "GPSampler", "Optuna TPE": "TPESampler"}
 _CHEAP = ("regularised evolution", "greedy evolution", "random search")  # these fit no model, so they need no limit
 STRATEGIES = ("suggest", "plain GP", *_CHEAP)
 WITH_OPTUNA = ("suggest", "plain GP", *_OPTUNA, *_CHEAP)  # these need the extra `optuna`
+FOR_A_FRONT = ("suggest", "suggest, cost known", "plain GP", "random search")
 
 
 def replay(
@@ -76,26 +79,73 @@ def replay(
     -------
     A row for each `strategy` and `seed`, with its `trainings`. Those are infinite if it gave up.
     """
-    results = as_results(y, len(X))
-    if results.shape[1] > 1:
-        raise InputError(f"A replay seeks one result, and y has {listing(results.columns)}. Pick one.")
-    if not 2 <= n_start <= len(X) or results.isna().any(axis=None):
-        raise InputError("A replay needs a result for every architecture, and 2 or more of them to start from.")
+    results = _one_column(y, len(X))
+    if not 2 <= n_start <= len(X):
+        raise InputError("A replay needs 2 or more architectures to start from.")
     if not 0 < top_share < 1:
         raise InputError(f"top_share must lie between 0 and 1, as 0.01 does for the best 1%, and not {top_share!r}.")
-    if not isinstance(seeds, Iterable):
-        raise InputError(f"seeds takes the seeds themselves, such as range({seeds!r}).")
-    named, seeds = _named(strategies), list(seeds)
+    named, seeds = _named(strategies, WITH_OPTUNA), _listed(seeds)
     searches = {name: _search(strategy, n_start, batch) for name, strategy in named.items()}
-    trainer = Trainer(Space.covering(X, space), X, results.to_numpy()[:, 0], top_share)
+    trainer = Trainer(Space.covering(X, space), X, results)
+    goal = trainer.good_enough(max(1, round(top_share * len(X))))
     # Arrays that joblib mapped to memory would have other cache keys.
     counts = Parallel(n_jobs=n_jobs, max_nbytes=None)(
-        delayed(caching.call)(cache, _trainings, trainer, search, seed, np.inf if name in _CHEAP else limit)
+        delayed(caching.call)(cache, _trainings, trainer, search, seed, goal, np.inf if name in _CHEAP else limit)
         for name, search in searches.items()
         for seed in seeds
     )
     runs = pd.MultiIndex.from_product([list(searches), seeds], names=["strategy", "seed"])
     return runs.to_frame(index=False).assign(trainings=counts)
+
+
+def replay_front(
+    X: pd.DataFrame,
+    y: Results,
+    cost: Results,
+    seeds: Iterable[int] = range(20),
+    *,
+    space: SpaceSource | None = None,
+    strategies: Iterable[Strategy] = FOR_A_FRONT,
+    limit: int = 50,
+    n_jobs: int | None = None,
+    cache: StrPath | None = None,
+) -> pd.DataFrame:
+    """How much of a benchmark's Pareto front each strategy still lacks after each training, by the rules of `replay`.
+
+    A cost is measured with each training. Another form of a trained network costs no training, and shows its own cost.
+
+    Parameters
+    ----------
+    X, y, cost
+        The benchmark's architectures, their results, in which higher is better, and their costs.
+    seeds, space, n_jobs, cache
+        As for `replay`.
+    strategies
+        Names from `FOR_A_FRONT`, "Optuna GP", "Optuna TPE", and anything that makes an Optuna sampler.
+    limit
+        The trainings of each search.
+
+    Returns
+    -------
+    A row for each `strategy`, `seed` and number of `trainings`, with the share of the hypervolume that is `missing`.
+    The hypervolume starts from the benchmark's worst decile in each objective.
+    """
+    named, seeds = _named(strategies, (*FOR_A_FRONT, *_OPTUNA)), _listed(seeds)
+    trainer = Trainer(Space.covering(X, space), X, _one_column(y, len(X)), _one_column(cost, len(X)))
+    corner = np.quantile(trainer.gains, 0.1, axis=0)
+    if not (whole := area(trainer.gains, corner)):
+        raise InputError("A front needs results that differ, and costs that differ.")
+    found = Parallel(n_jobs=n_jobs, max_nbytes=None)(
+        delayed(caching.call)(cache, _rows, trainer, _search(strategy), seed, limit)
+        for strategy in named.values()
+        for seed in seeds
+    )
+    runs = []
+    for (name, seed), rows in zip(product(named, seeds), found, strict=True):
+        n_trained = np.cumsum(~pd.Index(trainer.network_of[rows]).duplicated())
+        for n in range(1, n_trained[-1] + 1):
+            runs.append((name, seed, n, 1 - area(trainer.gains[rows][n_trained <= n], corner) / whole))
+    return pd.DataFrame(runs, columns=["strategy", "seed", "trainings", "missing"])
 
 
 def medians(runs: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
@@ -115,11 +165,28 @@ def medians(runs: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
     return pd.DataFrame({name: summary(counts) for name, counts in by_strategy}).T.rename_axis("strategy")
 
 
-def _named(strategies: Iterable[Strategy]) -> dict[str, Strategy]:
+def _one_column(y: Results, n_archs: int) -> np.ndarray:
+    results = as_results(y, n_archs)
+    if results.shape[1] > 1:
+        raise InputError(f"A replay seeks one result, and y has {listing(results.columns)}. Pick one.")
+    if results.isna().any(axis=None):
+        raise InputError("A replay needs a result for every architecture. Leave out the rows that have a blank.")
+    return results.to_numpy()[:, 0]
+
+
+def _listed(seeds: Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        raise InputError(f"seeds takes the seeds themselves, such as range({seeds!r}).")
+    return list(seeds)
+
+
+def _named(strategies: Iterable[Strategy], known: tuple[str, ...]) -> dict[str, Strategy]:
     if isinstance(strategies, str) or callable(strategies):
         raise InputError("strategies takes a list, even of one.")
     named: dict[str, Strategy] = {}
     for strategy in strategies:
+        if isinstance(strategy, str):
+            check_choice("strategy", strategy, known)
         if (name := _name(strategy)) in named:
             raise InputError(
                 f"Two strategies are called {name!r}. Drop one, or give each a function with its own name."
@@ -130,7 +197,6 @@ def _named(strategies: Iterable[Strategy]) -> dict[str, Strategy]:
 
 def _name(strategy: Strategy) -> str:
     if isinstance(strategy, str):
-        check_choice("strategy", strategy, WITH_OPTUNA)
         return strategy
     if isinstance(strategy, partial):
         if "seed" in strategy.keywords:
@@ -146,9 +212,10 @@ def _name(strategy: Strategy) -> str:
     return getattr(strategy, "__name__", kind)
 
 
-def _search(strategy: Strategy, n_start: int, batch: int) -> Search:
+def _search(strategy: Strategy, n_start: int = 10, batch: int = 1) -> Search:
     own: dict[str, Search] = {
         "suggest": partial(ways.suggest, batch=batch),
+        "suggest, cost known": partial(ways.suggest, knows_costs=True),
         "plain GP": ways.plain_gp,
         "regularised evolution": partial(ways.evolution, population=n_start, tournament=0.3),
         "greedy evolution": partial(ways.evolution, population=n_start, tournament=1.0),
@@ -166,12 +233,23 @@ def _search(strategy: Strategy, n_start: int, batch: int) -> Search:
     return partial(with_optuna, make_sampler=strategy)
 
 
-def _trainings(trainer: Trainer, search: Search, seed: int, limit: float) -> float:
+def _trainings(trainer: Trainer, search: Search, seed: int, goal: float, limit: float) -> float:
     trained: set[int] = set()
     for row in search(trainer, seed):
         trained.add(trainer.network_of[row])
-        if trainer.results[row] >= trainer.good_enough:
+        if trainer.results[row] >= goal:
             return len(trained)
         if len(trained) >= limit:
             break
     return np.inf
+
+
+def _rows(trainer: Trainer, search: Search, seed: int, limit: int) -> list[int]:
+    """All that a search asks for within so many trainings."""
+    rows, trained = list[int](), set[int]()
+    for row in search(trainer, seed):
+        rows.append(row)
+        trained.add(trainer.network_of[row])
+        if len(trained) >= limit:
+            break
+    return rows

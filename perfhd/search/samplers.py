@@ -25,7 +25,7 @@ def with_optuna(trainer: Trainer, seed: int, make_sampler: Callable[..., BaseSam
     if not isinstance(sampler, BaseSampler):
         raise InputError(f"A strategy that is called with seed= must return an Optuna sampler, not {sampler!r}.")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study = optuna.create_study(directions=["maximize"] * trainer.gains.shape[1], sampler=sampler)
     space, ledger = trainer.space, Ledger(trainer)
     distributions = {it.name: _distribution(space, j) for j, it in enumerate(space.columns) if not it.known}
     while len(ledger.trained) < len(trainer.networks):
@@ -33,18 +33,18 @@ def with_optuna(trainer: Trainer, seed: int, make_sampler: Callable[..., BaseSam
         asked = _values(space, trial.params)
         if (row := ledger.answer(asked)) is None:
             # Samplers pass over a failure, and would ask again. The worst so far warns them off and is no outlier.
-            worst = min(trainer.results[list(ledger.trained)], default=None)
+            worst = trainer.gains[list(ledger.trained)].min(axis=0).tolist() if ledger.trained else None
             study.tell(trial, worst, TrialState.FAIL if worst is None else TrialState.COMPLETE)
             continue
         yield row
         if trainer.keys[row] == space.keys(asked[None])[0]:
-            study.tell(trial, trainer.results[row])
+            study.tell(trial, trainer.gains[row].tolist())
         else:
             # A trial's parameters cannot be changed. Its stand-in inherits the notes on it, such as its generation.
             stand_in = optuna.trial.create_trial(
                 params=trial.params | _parameters(space, trainer.values[row], distributions),
                 distributions=distributions,
-                value=trainer.results[row],
+                values=trainer.gains[row].tolist(),
                 system_attrs=study.tell(trial, state=TrialState.FAIL).system_attrs,
             )
             study.add_trial(stand_in)

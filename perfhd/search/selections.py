@@ -1,18 +1,19 @@
 """What can be wanted of a pool: the best, a Pareto front, or those most worth training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from perfhd.search.acquisition import Acquisition
-from perfhd.search.domain import Domain
+from perfhd.search.budget import Estimate
 from perfhd.search.evolution import Effort
-from perfhd.search.pareto import pareto_front, spread
+from perfhd.search.pareto import clear_trade_offs, pareto_front, spread
 from perfhd.search.picking import Pool
 from perfhd.space import Encoded, Space
 
 Scores = Callable[[Encoded], np.ndarray]  # (n_archs, n_targets), higher is better
+IsTried = Callable[[Pool], np.ndarray]
 
 NEAR = 0.05  # numbers within this share of a range are the same to a reader
 MOST_APART = 1_000  # a longer list is not read row by row
@@ -51,37 +52,46 @@ class Front:
     effort: Effort = Effort()
 
     def gains(self, pool: Pool) -> np.ndarray:
-        return np.hstack([self.scores(pool.X), -pool.costs[list(self.against)].to_numpy(float)])
+        return np.column_stack([self.scores(pool.X), *(-pool.costs[name].median for name in self.against)])
 
     def choose(self, pool: Pool, earlier: Pool) -> np.ndarray:
         if len(earlier):  # what will probably fail is no trade-off
             return np.empty(0, dtype=int)
-        front = pareto_front(self.gains(pool))
+        gains = self.gains(pool)
+        margins = np.zeros_like(gains)
+        for column, name in enumerate(self.against, -len(self.against)):
+            margins[:, column] = pool.costs[name].spread
+        front = pareto_front(gains)
+        front = front[clear_trade_offs(gains[front], margins[front])]
         return spread(front, self.count or len(front))
 
 
 @dataclass(frozen=True)
 class Promising:
-    """The `count` that are most worth training beside those `pending`, of all whose keys were never `tried`."""
+    """The `count` that are most worth training beside those `pending`, whose costs are `pending_costs`."""
 
     acquisition: Acquisition
-    domain: Domain
     count: int
-    tried: np.ndarray
-    pending: np.ndarray
+    is_tried: IsTried
+    pending: Encoded
+    pending_costs: Mapping[str, np.ndarray]  # those that are traded
     effort: Effort
 
     def gains(self, pool: Pool) -> np.ndarray:
-        return (_log_chance(pool) + self.acquisition(pool.X))[:, None]
+        value = _log_chance(pool) + self.acquisition(pool.X, [pool.costs[name] for name in self.pending_costs])
+        return np.where(self.is_tried(pool), -np.inf, value)[:, None]
 
     def choose(self, pool: Pool, earlier: Pool) -> np.ndarray:
-        untried, count = np.flatnonzero(~np.isin(pool.keys, self.tried)), self.count - len(earlier)
-        if not (len(untried) and count):
-            return untried[:0]
-        pool, pending = pool.take(untried), np.vstack([self.pending, earlier.X.values])
-        X = Encoded.joined([self.domain.describe(pending), pool.X]) if len(pending) else pool.X
-        log_weights = np.append(np.zeros(len(pending)), _log_chance(pool))
-        return untried[self.acquisition.batch(X, count, log_weights, len(pending)) - len(pending)]
+        if not (count := self.count - len(earlier)) or not len(untried := np.flatnonzero(~self.is_tried(pool))):
+            return np.empty(0, dtype=int)
+        pool, n_pending = pool.take(untried), len(self.pending.values) + len(earlier)
+        X = Encoded.joined([self.pending, earlier.X, pool.X]) if n_pending else pool.X
+        costs = [
+            Estimate.joined([Estimate.exact(spent), earlier.costs[name], pool.costs[name]])
+            for name, spent in self.pending_costs.items()
+        ]
+        log_weights = np.append(np.zeros(n_pending), _log_chance(pool))
+        return untried[self.acquisition.batch(X, count, log_weights, costs, n_pending) - n_pending]
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,7 @@ class Scattered:
     space: Space
     rng: np.random.Generator
     count: int
-    tried: np.ndarray
+    is_tried: IsTried
     before: np.ndarray
     effort: Effort
 
@@ -99,7 +109,7 @@ class Scattered:
         return self.rng.random((len(pool), 1))
 
     def choose(self, pool: Pool, earlier: Pool) -> np.ndarray:
-        untried, count = np.flatnonzero(~np.isin(pool.keys, self.tried)), self.count - len(earlier)
+        untried, count = np.flatnonzero(~self.is_tried(pool)), self.count - len(earlier)
         rows = self.rng.permutation(untried)[: max(COLD_POOL, count)]
         values, nearness = pool.X.values[rows], -_log_chance(pool)[rows]
         for other in (*self.before, *earlier.X.values):
@@ -121,8 +131,8 @@ class Scattered:
 
 
 def _log_chance(pool: Pool) -> np.ndarray:
-    """A run that does not finish is worth nothing."""
-    return np.log(pool.chance.clip(min=1e-9))
+    """A run that does not finish, or does not fit, is worth nothing."""
+    return np.log(pool.finishing.clip(min=1e-9)) + np.log(pool.fitting.clip(min=1e-300))
 
 
 def _apart(space: Space, values: np.ndarray, count: int) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from perfhd.errors import InputError
-from perfhd.search.domain import Domain
-from perfhd.space import Space, features
+from perfhd.search.domain import Domain, Offer
+from perfhd.space import Encoded, Space, features
 
 PATIENCE = 20  # free answers in a row, after which a search is going round in circles
 
@@ -13,11 +13,11 @@ PATIENCE = 20  # free answers in a row, after which a search is going round in c
 class Trainer:
     """The benchmark's rows that a search may pick, and the networks that they stand for.
 
-    Equivalent rows are one network, and share the mean of their results. Whatever is the same for every seed is
-    worked out here, once.
+    Equivalent rows are one network, and share the mean of their results. Each keeps its own cost, if there are `costs`.
+    Whatever is the same for every seed is worked out here, once.
     """
 
-    def __init__(self, space: Space, X: pd.DataFrame, results: np.ndarray, top_share: float) -> None:
+    def __init__(self, space: Space, X: pd.DataFrame, results: np.ndarray, costs: np.ndarray | None = None) -> None:
         values = space.values(X)
         allowed = space.valid(values) if space.declared else space.lawful(values)
         if not allowed.any():
@@ -28,17 +28,32 @@ class Trainer:
         self.network_of = firsts[twins]  # a network goes by the number of its first row
         self.networks = np.sort(firsts)
         self.results = (np.bincount(twins, results[allowed]) / np.bincount(twins))[twins]
-        self.good_enough = np.sort(self.results)[-max(1, round(top_share * len(X))) :][0]
+        self.gains = np.column_stack([self.results] if costs is None else [self.results, -costs[allowed]])
 
         self.places = self._places(self.values)
         domain = Domain(space)
         self.offer = domain.offer(domain.describe(self.values[self.networks]))
         self.features = _plain_features(space, self.offer.X.values)
 
+    @property
+    def costs(self) -> np.ndarray | None:
+        """Each row's."""
+        return -self.gains[:, 1] if self.gains.shape[1] > 1 else None
+
+    def every_form(self) -> Offer:
+        """All the rows, where `offer` has one for each network. A cost tells them apart."""
+        X = Encoded(self.values, self.offer.X.take(np.searchsorted(self.networks, self.network_of)).descriptors)
+        return Offer(X, self.keys, np.ones(len(self.keys), dtype=bool))
+
+    def good_enough(self, n_rows: int) -> float:
+        """The worst result among the best so many rows."""
+        return float(np.sort(self.results)[-n_rows:][0])
+
     def find(self, values: np.ndarray) -> int | None:
-        """A row that is this architecture, or equivalent to it."""
+        """The row that is this architecture, or else the first that is equivalent to it."""
         rows = np.flatnonzero(self.keys == self.space.keys(values[None]))
-        return int(rows[0]) if len(rows) else None
+        is_same = (self.places[rows] == self._places(values[None])).all(axis=1)
+        return int(rows[is_same.argmax()]) if len(rows) else None
 
     def distances(self, values: np.ndarray) -> np.ndarray:
         """From every row: 1 for each name that differs, and for each number its squared difference along its scale."""

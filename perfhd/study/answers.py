@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from perfhd.core.runs import Runs
 from perfhd.errors import InputError, listing
 from perfhd.io import meanings
 from perfhd.io.candidates import Candidates
 from perfhd.io.typed import noting_forms
 from perfhd.search.domain import Offer
+from perfhd.search.learning import Finisher, chance_of_finishing
 from perfhd.search.picking import Picks
 from perfhd.space import Encoded
 from perfhd.space.forms import nesting
@@ -38,7 +40,7 @@ def offer(candidates: Candidates) -> Offer:
 
 
 def table(
-    picks: Picks, costs: Costs, model: "Ranker | None", targets: Sequence[Hashable], can_fail: bool
+    picks: Picks, costs: Costs, model: "Ranker | None", targets: Sequence[Hashable], finishers: Sequence[Finisher]
 ) -> pd.DataFrame:
     """The answer to a search. `attrs["origin"]` says what it was chosen from."""
     pool, space, candidates = picks.pool, costs.space, costs.candidates
@@ -50,9 +52,9 @@ def table(
     answer = costs.beside(answer, pool)
     if model is not None:
         partial = np.zeros(len(pool), dtype=bool) if candidates is None else candidates.reading.partial[pool.rows]
-        answer = answer.assign(**_predictions(model, pool.X, targets), **beyond_training(model, pool.X, partial))
-    if can_fail:
-        answer["chance_of_finishing"] = pool.chance
+        predictions = _predictions(model, pool.X, targets, costs.models.table.runs)
+        answer = answer.assign(**predictions, **beyond_training(model, pool.X, partial))
+    answer = answer.assign(**finishing(finishers, pool.X))
     answer.attrs["origin"] = "\n".join([_origin(picks, candidates), *costs.budget.remarks])
     return noting_forms(answer, space)
 
@@ -71,6 +73,11 @@ def beyond_training(model: "Ranker", X: Encoded, partial: np.ndarray) -> Columns
     """A column that marks the rows outside the training rows' range, if any are. The `partial` ones always are."""
     beyond = partial | model.beyond_training(X) if is_bayesian(model) else partial
     return {"beyond_training": beyond} if beyond.any() else {}
+
+
+def finishing(finishers: Sequence[Finisher], X: Encoded) -> Columns:
+    """A column with the chance that a run neither fails nor is pruned, if some have."""
+    return {"chance_of_finishing": chance_of_finishing(finishers, X)} if finishers else {}
 
 
 def refuse_clashes(
@@ -112,7 +119,7 @@ def _by_target(model: "Ranker", by_task: np.ndarray, targets: Sequence[Hashable]
     return by_task.reshape(-1, len(model.tasks_))[:, [model.tasks_.index(task) for task in targets]]
 
 
-def _predictions(model: "Ranker", X: Encoded, targets: Sequence[Hashable]) -> Columns:
+def _predictions(model: "Ranker", X: Encoded, targets: Sequence[Hashable], runs: Runs) -> Columns:
     """Each target's score and, from BayesHD, an interval: in the target's units, or failing those the score's."""
     parts = {"score": scores(model, X, targets)}
     if not is_bayesian(model):
@@ -123,9 +130,18 @@ def _predictions(model: "Ranker", X: Encoded, targets: Sequence[Hashable]) -> Co
         parts |= {"score_low": parts["score"] - margin, "score_high": parts["score"] + margin}
     else:
         signs = np.array([goal.sign for goal in goals])
-        turned = (_by_target(model, part, targets) for part in model.predict_interval(X, LEVEL))
-        one_end, middle, other_end = (signs * part + 0.0 for part in turned)  # adding 0 turns −0 into 0
-        parts |= {"predicted": middle, "low": np.minimum(one_end, other_end), "high": np.maximum(one_end, other_end)}
+        low, median, high = (_by_target(model, part, targets) for part in model.predict_interval(X, LEVEL))
+        for t in (t for t, task in enumerate(targets) if runs.pruned(task).any()):
+            # No final result is known among the pruned runs, but that it would be a poor one.
+            worst = runs.worst_finished(targets[t])
+            median[median[:, t] < worst, t] = np.nan
+            high[:, t] = np.maximum(high[:, t], worst) if np.isfinite(worst) else np.nan
+        one_end, middle, other_end = (signs * part + 0.0 for part in (low, median, high))  # adding 0 turns −0 into 0
+        parts |= {
+            "predicted": middle,
+            "low": np.where(signs > 0, one_end, other_end),
+            "high": np.where(signs > 0, other_end, one_end),
+        }
     return named(parts, targets)
 
 

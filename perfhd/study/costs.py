@@ -3,29 +3,39 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from perfhd.costs import ASSUMPTIONS, vit_costs
-from perfhd.errors import DataWarning, InputError, within
+from perfhd.errors import DataWarning, InputError, listing, within
 from perfhd.io.candidates import Candidates
-from perfhd.search.budget import Budget, Cost, check_limits
+from perfhd.search.budget import POSSIBLE, SURE, Budget, Cost, Estimate, check_limits
+from perfhd.search.measured import LEAST_MEASURED, MeasuredCost
 from perfhd.search.picking import Pool
 from perfhd.space import Encoded, Space
 from perfhd.space.names import key, leaf
-from perfhd.study.measured import SURE, MeasuredCost
+from perfhd.space.spec.rules import Formula
 from perfhd.study.models import Models
 
 CostFunction = Callable[[pd.DataFrame], ArrayLike]
 BUILT_IN = ("params", "flops")
 
 
-class Costs:
-    """The costs that have `limits`, that are `also` wanted, or that the user has `functions` for.
+class Source(NamedTuple):
+    """A cost of the architectures on offer, and the way to get it for the runs so far."""
 
-    With candidates, each cost is only ever asked for all of them at once.
+    cost: Cost
+    spent: Callable[[], np.ndarray]
+
+
+class Costs:
+    """The costs that have `limits`, that are traded `against` the results, or that the user has `functions` for.
+
+    With candidates, each cost is only ever asked for all of them at once. To `explore` is to choose trials: these may
+    go up to a limit, and may come before a cost has been measured.
     """
 
     def __init__(
@@ -34,15 +44,26 @@ class Costs:
         candidates: Candidates | None,
         limits: Mapping[str, float],
         functions: Mapping[str, CostFunction],
-        also: Sequence[str] = (),
+        against: Sequence[str] = (),
+        explore: bool = False,
     ) -> None:
         check_limits(limits)
-        self.models, self.candidates, self.limits, self.functions = models, candidates, limits, functions
-        self.space = models.table.space
+        self.models, self.candidates, self.functions, self.explore = models, candidates, functions, explore
+        self.space, self.runs = models.table.space, Encoded(models.table.runs.values)
         self.learnt: dict[str, MeasuredCost] = {}
         self.counted: list[str] = []
-        costs = {name: self._find(name) for name in dict.fromkeys([*limits, *also, *functions])}
-        self.budget = Budget(limits, costs, self._remarks())
+        found = {name: self._find(name) for name in dict.fromkeys([*limits, *against, *functions])}
+        sources = {name: source for name, source in found.items() if source}
+        self.limits = {name: limit for name, limit in limits.items() if name in sources}
+        against = [name for name in dict.fromkeys(against) if name in sources]
+        self.budget = Budget(
+            self.limits,
+            {name: source.cost for name, source in sources.items()},
+            against,
+            POSSIBLE if explore else SURE,
+            {name: sources[name].spent() for name in (*self.limits, *against) if explore},
+            self._remarks(),
+        )
 
     def beside(self, table: pd.DataFrame, picks: Pool) -> pd.DataFrame:
         """The table of these picks, with the costs that it does not already show."""
@@ -50,53 +71,89 @@ class Costs:
         if clash := [name for name in self.functions if key(name) in shown]:
             raise InputError(f"{clash[0]!r} is both a column and a cost function. Rename one.")
         exact = (name for name in picks.costs if key(name) not in shown and name not in self.learnt)
-        added = {name: picks.costs[name].to_numpy() for name in exact}
-        added |= {f"{name}_predicted": cost.quantile(picks.X, 0.5) for name, cost in self.learnt.items()}
-        if limited := [name for name in self.learnt if name in self.limits]:
-            chances = [self.learnt[name].chance_within(picks.X, self.limits[name]) for name in limited]
-            added["chance_of_fitting"] = np.prod(chances, axis=0)
+        added = {name: picks.costs[name].median for name in exact}
+        added |= {f"{name}_predicted": picks.costs[name].median for name in self.learnt}
+        if self.learnt.keys() & self.limits:
+            added["chance_of_fitting"] = picks.fitting
         return table.assign(**added)
 
-    def _find(self, name: str) -> Cost:
-        """The user's function, a column of the candidates, a numeric choice, a ViT's count, or what was measured."""
+    def _find(self, name: str) -> Source | None:
+        """The user's function, a column of the candidates, what the space can count, or else what was measured."""
         if name in self.functions:
-            return partial(self._by_function, name)
+            return Source(
+                lambda X: Estimate.exact(self._by_function(name, self._architectures(X))),
+                lambda: self._by_function(name, self.space.frame(self.runs.values)),
+            )
         if self.candidates is not None and self.candidates.sheet.spelt(name):
             column = _column(self.candidates, name)
-            return lambda X: column
+            return Source(lambda X: Estimate.exact(column), partial(self._like_candidates, name, column))
+        try:
+            count = self._count(name)
+            return Source(lambda X: Estimate.exact(count(X.values)), partial(count, self.runs.values))
+        except InputError as error:
+            problem = str(error)
+        return self._measured(name, problem)
+
+    def _count(self, name: str) -> Callable[[np.ndarray], np.ndarray]:
+        """A formula of the space, a numeric choice, or a ViT's count."""
+        for declared, formula in self.space.costs.items():
+            if key(declared) == key(name):
+                return Formula(formula, self.space)
         for j, choice in enumerate(self.space.columns):
             if choice.numeric and not choice.known and key(name) in (key(choice.name), key(leaf(choice.name))):
-                return lambda X: np.nan_to_num(X.values[:, j])  # noqa: B023 (the loop ends here)
-        problem = "Only a ViT's params and flops are built in."
-        if key(name) in BUILT_IN:
-            try:
-                _vit_count(self.space, name, Encoded(self.models.table.runs.values))
-            except InputError as error:
-                problem = str(error)
-            else:
-                self.counted.append(name)
-                return partial(_vit_count, self.space, name)
-        if measured := self.models.measured_cost(name):
-            self.learnt[name] = measured
-            return partial(measured.quantile, share=SURE if name in self.limits else 0.5)
+                return lambda values: np.nan_to_num(values[:, j])  # noqa: B023 (the loop ends here)
+        if key(name) not in BUILT_IN:
+            declared = f"The space has a formula for {listing(self.space.costs)}. " * bool(self.space.costs)
+            raise InputError(f"{declared}Only a ViT's params and flops are built in.")
+        _vit_count(self.space, name, self.runs.values)
+        self.counted.append(name)
+        return partial(_vit_count, self.space, name)
+
+    def _measured(self, name: str, problem: str) -> Source | None:
+        costs, table = self.models.measurements(name), self.models.table
+        if costs is not None and MeasuredCost.can_learn(costs):
+            self.learnt[name] = MeasuredCost(self.space, self.runs.values, costs)
+            return Source(self.learnt[name], lambda: self.learnt[name](self.runs).median)
+        needs = f"to predict {name!r}, at least {LEAST_MEASURED} rows must have it, and not all the same"
+        if self.explore and (costs is not None or table.runs.y.isna().all(axis=None)):
+            remedy = "Measure it with each run, or give it a formula under [costs] in the space file."
+            warnings.warn(f"These picks take no account of a cost: {needs}. {remedy}", DataWarning, stacklevel=2)
+            return None
+        if costs is not None:
+            raise InputError(f"{table.sheet.source}: {needs}.")
         where = "A search of the whole space" if self.candidates is None else self.candidates.sheet.source
         raise InputError(
             f"{where} has no cost {name!r}. {problem} Give the training table or a file of candidates a column of "
-            "that name, or from Python a cost function."
+            "that name, the space file a formula under [costs], or from Python a cost function."
         )
 
-    def _by_function(self, name: str, X: Encoded) -> np.ndarray:
-        table = self.space.frame(X.values) if self.candidates is None else self.candidates.architectures()
-        costs = np.asarray(self.functions[name](table), dtype=float)
+    def _architectures(self, X: Encoded) -> pd.DataFrame:
+        return self.space.frame(X.values) if self.candidates is None else self.candidates.architectures()
+
+    def _by_function(self, name: str, table: pd.DataFrame) -> np.ndarray:
+        costs = np.asarray(self.functions[name](table) if len(table) else [], dtype=float)
         if costs.shape != (len(table),):
             raise InputError(f"The cost function {name!r} gets a table, and must return one number for each row.")
         return costs
 
+    def _like_candidates(self, name: str, column: np.ndarray) -> np.ndarray:
+        """The runs' costs, where the candidates have them. Those that are no candidates have theirs learnt."""
+        assert self.candidates is not None
+        costs, own = np.full(len(self.runs.values), np.nan), self.models.measurements(name)
+        if MeasuredCost.can_learn(column):
+            costs = MeasuredCost(self.space, self.candidates.values, column)(self.runs).median
+        return costs if own is None else np.where(np.isnan(own), costs, own)
+
     def _remarks(self) -> tuple[str, ...]:
         """What the user should know of those costs that were neither theirs nor in the candidates."""
         lines = [f"Built-in counts of {' and '.join(sorted(self.counted))} assume {ASSUMPTIONS}."] * bool(self.counted)
+        must = (
+            "may be over the limit: see chance_of_fitting"
+            if self.explore
+            else f"must have a {SURE:.0%} chance of fitting"
+        )
         for name, cost in self.learnt.items():
-            sureness = f" A pick must have a {SURE:.0%} chance of fitting." * (name in self.limits)
+            sureness = f" A pick {must}." * (name in self.limits)
             lines.append(f"{name} is predicted from {cost.n_measured:,} measured rows.{sureness}")
         return tuple(lines)
 
@@ -111,7 +168,7 @@ def _column(candidates: Candidates, name: str) -> np.ndarray:
     return costs
 
 
-def _vit_count(space: Space, name: str, X: Encoded) -> np.ndarray:
+def _vit_count(space: Space, name: str, values: np.ndarray) -> np.ndarray:
     """From the numeric columns under plain names: `config/heads[0]` is `heads_1`, and any depth is `depth`."""
     depths = {column.depth for column in space.columns}
     table = {}
@@ -119,5 +176,5 @@ def _vit_count(space: Space, name: str, X: Encoded) -> np.ndarray:
         stem, _, index = leaf(column.name).removesuffix("]").partition("[")
         plain = f"{stem}_{int(index) + 1}" if index.isdigit() else stem
         if column.numeric:
-            table["depth" if column.name in depths else key(plain)] = X.values[:, j]
+            table["depth" if column.name in depths else key(plain)] = values[:, j]
     return vit_costs(pd.DataFrame(table).rename(columns={"embed_dim_1": "embed_dim"}))[key(name)].to_numpy()

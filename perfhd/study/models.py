@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from perfhd import ranks
 from perfhd.core.runs import Runs, State
 from perfhd.errors import DataWarning, InputError, listing, within
 from perfhd.io.reading import Understanding
 from perfhd.models import make_ranker
 from perfhd.search import Domain
-from perfhd.search.learning import Finisher
+from perfhd.search.learning import Finisher, refitted
 from perfhd.space import Encoded
 from perfhd.space.names import key
-from perfhd.study.measured import LEAST_MEASURED, MeasuredCost
 
 if TYPE_CHECKING:  # these are slow to load, and a mistake in the input should not wait for them
     from sklearn.base import BaseEstimator
@@ -101,29 +99,31 @@ class Models:
         """The space, ready to be searched."""
         return Domain(self.table.space)
 
-    def finisher(self, task: Hashable) -> Finisher | None:
+    def failing(self, task: Hashable) -> list[Finisher]:
         """A model of which runs fail, if some have."""
         if not self.table.runs.ended(task, [State.FAILED]).any():
-            return None
-        return Finisher.of(self._bayes(), self.table.space, self.runs(whole_space=True), task, [State.FAILED])
+            return []
+        runs = self.runs(whole_space=True)
+        return list(filter(None, [Finisher.of(self._bayes(), self.table.space, runs, task, [State.FAILED])]))
 
-    def measured_cost(self, name: str) -> MeasuredCost | None:
-        """A model of a cost that the table has for some rows, as a column or as a minimised target."""
+    def pruning(self, task: Hashable, model: "Ranker", whole_space: bool) -> list[Finisher]:
+        """A model of which runs are pruned, if some were: those that would rank below all that finished."""
+        runs = self.runs(whole_space)
+        if not runs.pruned(task).any() or task not in model.learnt_tasks_:
+            return []
+        bayes = (
+            model if is_bayesian(model) else refitted(self._bayes(), self.table.space, runs.values, runs.learnable_y)
+        )
+        return [Finisher(bayes, task, runs.worst_finished(task))]
+
+    def measurements(self, name: str) -> np.ndarray | None:
+        """A cost for each run, NaN where it was not measured, if the table has it as a column or a minimised target."""
         sheet, space, runs = self.table.sheet, self.table.space, self.table.runs
         minimized = {key(task): task for task in runs.y if task in space.targets and space.targets[task].minimize}
         with within(sheet.source):
             if header := sheet.get(name):
-                costs = sheet.numbers(header, allow_infinite=True)
-            elif key(name) in minimized:
-                costs = -runs.y[minimized[key(name)]].to_numpy()
-            else:
-                return None
-            measured = costs[~np.isnan(costs)]
-            if len(measured) < LEAST_MEASURED or not ranks.has_order(measured) or np.isinf(measured).all():
-                raise InputError(
-                    f"to predict {name!r}, at least {LEAST_MEASURED} rows must have it, and not all the same."
-                )
-        return MeasuredCost(self._bayes(), space, runs.values, costs)
+                return sheet.numbers(header, allow_infinite=True)
+        return -runs.y[minimized[key(name)]].to_numpy() if key(name) in minimized else None
 
     @cached_property
     def _model_without_known(self) -> "Ranker":

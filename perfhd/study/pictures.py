@@ -34,7 +34,7 @@ def held_out(ranker: Ranker, training: Training, targets: list[Hashable]) -> Fig
         places.iloc[split.test] = 100 * (1 - (ranks.ranks(scores) + 0.5) / len(scores))  # folds' scores do not compare
     with _panels(targets) as (figure, panels):
         for ax, task in panels:
-            goal, known = training.space.targets[task], y[task].notna() & places[task].notna()
+            goal, known = training.space.targets[task], training.y[task][y.index].notna() & places[task].notna()
             ax.scatter(places[task][known], goal.sign * y[task][known], s=14, alpha=0.6, linewidth=0)
             ax.set(
                 title="Each run, while held out", xlabel="Predicted percentile in its fold", ylabel=_label(task, goal)

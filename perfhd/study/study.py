@@ -1,7 +1,7 @@
 """A user's table or saved model, and the questions that the command line asks of it."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import pandas as pd
 from perfhd import ranks
 from perfhd.core.files import StrPath
 from perfhd.errors import DataWarning, InputError, check_choice, check_count, listing, option
-from perfhd.io import challenge, telling
+from perfhd.io import challenge, meanings, telling
 from perfhd.io.candidates import Candidates, read_candidates
 from perfhd.io.formats import Table, suffix
 from perfhd.io.options import Names, Options, as_names
@@ -21,6 +21,7 @@ from perfhd.io.writing import check_output, write_table
 from perfhd.models import known_method, load
 from perfhd.search import Advisor
 from perfhd.search.acquisition import MAX_BATCH, Goal
+from perfhd.search.hypervolume import MOST_OBJECTIVES
 from perfhd.search.picking import Selection, pick
 from perfhd.search.selections import Best, Front
 from perfhd.space import Encoded, Space, SpaceSource
@@ -60,7 +61,8 @@ class Study:
     random_state
         Seeds every random draw.
     **options
-        What columns are: `minimize`, `maximize`, `ignore`, `feature`, `categorical`, `known` and `task`.
+        What columns are: `minimize`, `maximize`, `ignore`, `feature`, `categorical`, `known` and `task`. And why runs
+        were `stopped` early: "poor", "converged" or "interrupted".
 
     Examples
     --------
@@ -182,7 +184,7 @@ class Study:
         budget: an upper limit per cost. costs: functions from a table of architectures to a cost per row.
         """
         check_count("top", top, most=MAX_TOP)
-        task = self._one_target(budget, f"or ask for the Pareto front with {option('pareto')}")
+        [task] = self._free_targets(budget or (), 1, f"or ask for the Pareto front with {option('pareto')}")
         priced = self._costs(candidates, budget, costs)
         model = self._models.model(whole_space=candidates is None)
         best = Best(partial(answers.scores, model, targets=[task]), top, self.space if candidates is None else None)
@@ -216,17 +218,19 @@ class Study:
         *,
         count: int = 10,
         goal: str = "best",
+        against: Names = (),
         budget: Limits = None,
         costs: Functions = None,
     ) -> pd.DataFrame:
         """The next `count` architectures to train, to find the `best` or to learn the `ranking`; as `search`.
 
         None of them is in the table, even with its result still blank. The first few are spread over the space.
+        With several targets, or costs to trade `against`, they are those that promise most for the Pareto front.
         """
         check_count("count", count, most=MAX_BATCH)
         check_choice("goal", goal, tuple(goal.value for goal in Goal))
-        task = self._one_target(budget, "and ask once for each")
-        priced, whole_space = self._costs(candidates, budget, costs), candidates is None
+        tasks, against = self._objectives(Goal(goal), budget or {}, as_names(against))
+        priced, whole_space = self._costs(candidates, budget, costs, against, explore=True), candidates is None
         if not is_bayesian(ranker := self._models.fitted_if_any):
             raise InputError(
                 f"Suggestions need error bars, which a {self._models.name} lacks. "
@@ -235,12 +239,15 @@ class Study:
         advisor = self._advisors.setdefault(whole_space, Advisor(ranker, self.random_state))
         runs = self._models.runs(whole_space)
         offer = None if priced.candidates is None else answers.offer(priced.candidates)
-        picks, model, finisher = advisor.advise(self.space, runs, task, count, Goal(goal), offer, priced.budget)
+        picks, model, finishers = advisor.advise(self.space, runs, tasks, count, Goal(goal), offer, priced.budget)
         if not len(picks.pool):
             remedy = "Give more candidates." if offer else "Declare a wider space, or give candidates."
             raise InputError(f"Every architecture that fits is already in {self._name}. {remedy}")
         _warn_if_short(len(picks.pool), count)
-        answer = self._noting_columns(answers.table(picks, priced, model, [task], can_fail=finisher is not None))
+        if model is not None:
+            tasks = [task for task in tasks if task in model.learnt_tasks_]
+            finishers = finishers + self._models.pruning(tasks[0], model, whole_space)
+        answer = self._noting_columns(answers.table(picks, priced, model, tasks, finishers))
         if model is None:
             answer.attrs["origin"] += "\nThere are too few results to learn from, so these are spread over the space."
         return answer
@@ -272,7 +279,7 @@ class Study:
         training = self._table("has no results to draw")
         runs = Candidates.of(training.sheet, self.space)
         costs = Costs(self._models, runs, {}, {}, as_names(against)).budget.measure(Encoded(runs.values))
-        return pictures.pareto(training, self.targets, costs)
+        return pictures.pareto(training, self.targets, pd.DataFrame({name: it.median for name, it in costs.items()}))
 
     def explain(self, output: StrPath, against: Names = ()) -> None:
         """Write one self-contained page with the summary, the cross-validation and all of the plots."""
@@ -297,35 +304,63 @@ class Study:
             raise InputError(f"{self._name} is a model, which {lack}. Give the table instead.")
         return self.training
 
-    def _one_target(self, budget: Limits, otherwise: str) -> Hashable:
-        """The target to optimise. One that has a budget is a cost, if there is another."""
+    def _free_targets(self, costs: Iterable[str], most: int, otherwise: str) -> list[Hashable]:
+        """The targets to optimise. One that is named as a cost is just that, if there is another."""
         is_open = self.training is not None and self.training.declared is not None
         targets = self._models.table.runs.targets if is_open else self.targets
-        free = [task for task in targets if key(task) not in map(key, budget or ())] or targets
-        if len(free) > 1:
+        free = [task for task in targets if key(task) not in map(key, costs)] or targets
+        if len(free) > most:
             raise InputError(
                 f"{self._name} has the targets {listing(free)}. Name one with {option('target')}, {otherwise}."
             )
-        return free[0]
+        return free
 
-    def _costs(self, candidates: Table | None, limits: Limits, functions: Functions, against: Names = ()) -> Costs:
+    def _objectives(
+        self, goal: Goal, limits: Mapping[str, float], against: tuple[str, ...]
+    ) -> tuple[list[Hashable], list[str]]:
+        """The results and the costs that a suggestion is for. A target such as a latency is learnt as a cost."""
+        if goal is Goal.RANKING:
+            if against:
+                raise InputError(f"{option('goal', goal.value)} learns one target. Leave {option('against')} out.")
+            return self._free_targets(limits, 1, "and ask once for each"), []
+        # Two accuracies that nobody named are seldom a trade-off.
+        were_named = self.training is None or bool(self.training.said.results or self.training.declared)
+        most = MOST_OBJECTIVES if were_named else 1
+        tasks = self._free_targets([*limits, *against], most, f"or up to {MOST_OBJECTIVES} for their Pareto front")
+        lower = (str(task) for task in tasks if self.space.targets[task].minimize)
+        costs = list(filter(meanings.mentions_cost, lower))[: len(tasks) - 1]
+        tasks, costs = [task for task in tasks if str(task) not in costs], list(dict.fromkeys([*costs, *against]))
+        if len(tasks) + len(costs) > MOST_OBJECTIVES:
+            raise InputError(
+                f"A suggestion trades at most {MOST_OBJECTIVES} things, not {listing([*tasks, *costs])}. "
+                "Give a cost a limit instead."
+            )
+        return tasks, costs
+
+    def _costs(
+        self, candidates: Table | None, limits: Limits, functions: Functions, against: Names = (), explore: bool = False
+    ) -> Costs:
         read = None if candidates is None else read_candidates(candidates, self.space)
         if read is not None:
             answers.refuse_clashes(read, self._models.table.runs.targets)
-        return Costs(self._models, read, limits or {}, functions or {}, as_names(against))
+        return Costs(self._models, read, limits or {}, functions or {}, as_names(against), explore)
 
     def _ranked(self, candidates: Candidates) -> pd.DataFrame:
         X = Encoded(candidates.values)
         scores = answers.scores(self.model, X, self.targets)
         added = answers.named({"rank": ranks.ranking(scores), "score": scores}, self.targets)
-        return candidates.table().assign(**added, **answers.beyond_training(self.model, X, candidates.reading.partial))
+        added |= answers.beyond_training(self.model, X, candidates.reading.partial)
+        added |= answers.finishing(self._models.pruning(self.targets[0], self.model, whole_space=False), X)
+        return candidates.table().assign(**added)
 
     def _answer(self, selection: Selection, costs: Costs, model: "Ranker", targets: list[Hashable]) -> pd.DataFrame:
         """What a selection picks, and whether each has been trained, if the runs are known."""
-        runs, finisher = self._models.table.runs, self._models.finisher(targets[0])
+        runs, whole_space = self._models.table.runs, costs.candidates is None
+        finishers = self._models.failing(targets[0]) + self._models.pruning(targets[0], model, whole_space)
         source = self._models.domain if costs.candidates is None else answers.offer(costs.candidates)
-        picks = pick(source, selection, np.random.default_rng(self.random_state), costs.budget, finisher)
-        answer = answers.table(picks, costs, model, targets, can_fail=finisher is not None)
+        measured = runs.values if costs.learnt else None
+        picks = pick(source, selection, np.random.default_rng(self.random_state), costs.budget, finishers, measured)
+        answer = answers.table(picks, costs, model, targets, finishers)
         if len(runs.values):
             answer["already_trained"] = np.isin(picks.pool.keys, self.space.keys(runs.values[runs.tried(targets[0])]))
         return self._noting_columns(answer)

@@ -51,7 +51,8 @@ def assess(
             stacklevel=3,
         )
     report["mostly_noise"] = report.task.isin(noisy.task)
-    report.attrs["protocol"] = protocol
+    has_pruned = any(training.runs.pruned(task).any() for task in targets)
+    report.attrs["protocol"] = protocol + ", in which the pruned runs belong last" * has_pruned
     return report
 
 
@@ -62,7 +63,7 @@ def folds(
 
     Only rows with a target are held out. The others, which have related results, train unless they are held out too.
     """
-    y = training.runs.finite_y
+    y = training.runs.ranked_y
     y = y[[*targets, *y.columns.drop(training.runs.targets)]]
     known = y.notna().any(axis=1).to_numpy()
     values, y = training.runs.values[known], y[known]

@@ -30,10 +30,14 @@ def model(toy):
     return BayesHD().fit(toy[0].iloc[rows], toy[1].iloc[rows].rename("acc"))
 
 
+def acquisition_of(model, goal):
+    return Acquisition(model, model.tasks_, goal, Encoded(model.seen_), np.empty((len(model.seen_), 0)))
+
+
 def test_each_pick_for_the_ranking_adds_the_most_information(model, toy):
     X = toy[0][::10]
     joint = np.eye(len(X)) + model.covariance(X, X, "acc") / np.ravel(model.noise_)[0]
-    picks = Acquisition(model, "acc", "ranking").batch(Encoded(model.space_.values(X)), 4, np.zeros(len(X))).tolist()
+    picks = acquisition_of(model, "ranking").batch(Encoded(model.space_.values(X)), 4, np.zeros(len(X))).tolist()
     for n, pick in enumerate(picks):
         others = sorted(set(range(len(X))) - set(picks[:n]))
         gains = {row: np.linalg.slogdet(joint[np.ix_(*[[*picks[:n], row]] * 2)])[1] for row in others}
@@ -43,7 +47,7 @@ def test_each_pick_for_the_ranking_adds_the_most_information(model, toy):
 def test_a_search_for_the_best_does_not_spend_its_batch_on_copies(model, toy):
     X = pd.concat([toy[0]] * 2, ignore_index=True)
     assert (
-        not X.iloc[Acquisition(model, "acc", "best").batch(Encoded(model.space_.values(X)), 5, np.zeros(len(X)))]
+        not X.iloc[acquisition_of(model, "best").batch(Encoded(model.space_.values(X)), 5, np.zeros(len(X)))]
         .duplicated()
         .any()
     )
@@ -53,8 +57,8 @@ def test_when_only_poor_architectures_are_left_the_most_promising_of_them_comes_
     study = Study(LOGS / "only_poor_left.csv", minimize="loss")
     left = study.suggest(count=28)
     means, stds = study.model.predict(left, return_std=True, noise=False)
-    acquisition = Acquisition(study.model, "loss")
-    stds, best = stds * acquisition.narrowing, acquisition.best
+    acquisition = acquisition_of(study.model, "best")
+    stds, best = stds * acquisition.narrowing, acquisition.reached.max()
     with mpmath.workdps(60):
         gains = [
             std * (z * mpmath.ncdf(z) + mpmath.npdf(z))

@@ -15,7 +15,7 @@ from perfhd import Study
 from perfhd.errors import InputError
 from perfhd.search import strategies
 from perfhd.search.advisor import N_START
-from perfhd.search.replay import STRATEGIES, WITH_OPTUNA, medians, replay
+from perfhd.search.replay import FOR_A_FRONT, STRATEGIES, WITH_OPTUNA, medians, replay, replay_front
 from perfhd.search.samplers import with_optuna
 from perfhd.search.trainer import PATIENCE, Trainer
 from perfhd.space import Space, features
@@ -46,8 +46,8 @@ class Scripted(RandomSampler):
         return CELLS[name][self.rows[min(trial.number, len(self.rows) - 1)]]
 
 
-def trainer_of(X, y, top_share=0.01):
-    return Trainer(Space.learn(X), X, y.to_numpy(), top_share)
+def trainer_of(X, y):
+    return Trainer(Space.learn(X), X, y.to_numpy())
 
 
 def study_after(n_rows, trainer, make_sampler, monkeypatch):
@@ -66,7 +66,7 @@ def test_in_a_replay_suggest_beats_evolution_and_random_search_on_an_additive_sp
 def test_the_replay_runs_what_a_user_of_study_runs(toy):
     X, y = toy
     space = {"targets": {"result": "maximize"}, "choices": {"op_{1..5}": [0, 1, 2, 3]}}
-    trainer = Trainer(Space.declare(space), X, y.to_numpy(), 0.01)
+    trainer = Trainer(Space.declare(space), X, y.to_numpy())
     study, rows = Study(pd.DataFrame(), space=space, random_state=3), []
     for _ in range(9):
         pick = study.suggest(count=1)
@@ -91,11 +91,11 @@ def test_the_interval_of_a_median_is_two_order_statistics():
 
 
 def test_equivalent_rows_share_their_mean_so_a_lucky_copy_is_not_the_goal():
-    trainer = trainer_of(CELLS, RESULTS, top_share=1 / 6)
+    trainer = trainer_of(CELLS, RESULTS)
     assert trainer.results.tolist() == [5, 5, 4, 7, 2]
     assert trainer.networks.tolist() == [0, 2, 3, 4]
-    assert trainer.good_enough == 7
-    assert trainer_of(CELLS, RESULTS, top_share=3 / 6).good_enough == 5  # rows are counted, and not networks
+    assert trainer.good_enough(1) == 7
+    assert trainer.good_enough(3) == 5  # rows are counted, and not networks
 
 
 def test_no_strategy_needs_more_trainings_than_there_are_networks():
@@ -145,13 +145,13 @@ def test_on_a_sample_of_a_space_suggest_picks_as_a_study_does_among_those_candid
         pick = study.suggest(X, count=1)
         rows.append(int((pick[list(X)].iloc[0] == X).all(axis=1).argmax()))
         study.tell(pick.assign(result=y[rows[-1]]))
-    assert list(islice(strategies.suggest(Trainer(Space.declare(space), X, y.to_numpy(), 0.01), 1), 7)) == rows
+    assert list(islice(strategies.suggest(Trainer(Space.declare(space), X, y.to_numpy()), 1), 7)) == rows
 
 
 def test_rows_outside_a_declared_space_are_neither_trained_nor_the_goal():
     X = pd.DataFrame({"width": [1, 2, 3, 4]})
-    trainer = Trainer(Space.covering(X, {"choices": {"width": [1, 2, 3]}}), X, np.arange(4.0), 0.01)
-    assert trainer.results.tolist() == [0, 1, 2] and trainer.good_enough == 2
+    trainer = Trainer(Space.covering(X, {"choices": {"width": [1, 2, 3]}}), X, np.arange(4.0))
+    assert trainer.results.tolist() == [0, 1, 2] and trainer.good_enough(1) == 2
 
 
 @pytest.mark.parametrize("n_rows", [1024, 100], ids=["the whole space", "a sample"])
@@ -215,7 +215,7 @@ def test_evolution_can_change_a_depth_although_its_layer_must_change_with_it():
         [(1, k, None) for k in range(8)] + [(2, k, other) for k in range(8) for other in range(8)],
         columns=["depth", "k_1", "k_2"],
     ).astype(float)
-    trainer = Trainer(Space.learn(X), X, np.zeros(len(X)), 0.01)
+    trainer = Trainer(Space.learn(X), X, np.zeros(len(X)))
     first_steps = (list(islice(strategies.evolution(trainer, seed, 1, 1.0), 2)) for seed in range(60))
     assert any(X.depth[parent] != X.depth[child] for parent, child in first_steps)
 
@@ -228,3 +228,11 @@ def test_results_may_be_an_array_and_a_percentage_or_a_count_of_seeds_is_refused
         run(y, top_share=5)
     with pytest.raises(InputError, match=r"range\(5\)"):
         run(y, seeds=5)
+
+
+def test_a_front_is_replayed_until_nothing_of_it_is_missing():
+    X = pd.DataFrame(list(product(range(1, 5), repeat=2)), columns=["width", "depth"])
+    runs = replay_front(X, X.min(axis=1), X.sum(axis=1), [0], strategies=[*FOR_A_FRONT, "Optuna TPE"], limit=16)
+    missing = runs.pivot(index="trainings", columns="strategy", values="missing")
+    assert missing.shape == (16, 5) and (missing.diff()[1:] <= 0).all(axis=None)
+    assert (missing.loc[1] > 0).all() and (missing.loc[16] == 0).all()

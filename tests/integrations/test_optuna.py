@@ -6,7 +6,7 @@ import numpy as np
 import optuna
 import pytest
 
-from perfhd import InputError
+from perfhd import InputError, Study
 from perfhd.integrations.optuna import BayesHDSampler
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -79,10 +79,72 @@ def test_running_trials_are_not_chosen_again_and_the_sampler_can_be_pickled():
     assert len({*picks, *(tuple(trial.params.values()) for trial in study.trials[:7])}) == 11
 
 
-def test_several_objectives_are_refused():
-    study = optuna.create_study(directions=["minimize"] * 2, sampler=BayesHDSampler())
-    with pytest.raises(InputError, match="one objective"):
-        study.optimize(lambda trial: (trial.suggest_float("x", 0, 1),) * 2, n_trials=1)
+def test_two_objectives_fill_out_their_front_and_four_are_refused():
+    def objective(trial):
+        width, depth = trial.suggest_int("width", 1, 12), trial.suggest_int("depth", 1, 12)
+        return width + depth + trial.suggest_int("waste", 0, 12), min(width, depth)
+
+    study = optuna.create_study(directions=["minimize", "maximize"], sampler=BayesHDSampler(seed=0))
+    study.optimize(objective, n_trials=35)
+    assert sum(trial.values[0] == 2 * trial.values[1] for trial in study.trials) >= 6  # 12 of the 1,872 points are
+    study = optuna.create_study(directions=["minimize"] * 4, sampler=BayesHDSampler())
+    with pytest.raises(InputError, match="up to 3 objectives"):
+        study.optimize(lambda trial: (trial.suggest_float("x", 0, 1),) * 4, n_trials=1)
+
+
+def test_constraints_are_kept_where_the_best_results_break_them():
+    def objective(trial):
+        widths = [trial.suggest_int(f"width_{i}", 8, 256) for i in range(2)]
+        trial.set_constraint("params", 64 * widths[0] + widths[0] * widths[1] - 5_000)
+        return widths[0] * widths[1]
+
+    study = run(objective, 25, "maximize")
+    assert sum(trial.constraints["params"] <= 0 for trial in study.trials[10:]) >= 8
+    assert study.best_value > 3_700  # the most is 3,984
+
+
+def test_the_reports_of_pruned_trials_show_the_way_before_any_finishes():
+    def objective(trial):
+        distance = sum((trial.suggest_float(name, 0, 1) - 0.7) ** 2 for name in "xyz")
+        trial.report(distance, 0)
+        if distance > 0.01:  # a random trial finishes once in 240
+            raise optuna.TrialPruned
+        return distance
+
+    assert run(objective, 25).best_value <= 0.01
+
+
+def test_a_trial_that_is_pruned_before_its_last_parameter_teaches_the_region():
+    def objective(trial):
+        if (width := trial.suggest_int("width", 1, 200)) > 100:
+            raise optuna.TrialPruned
+        return trial.suggest_float("lr", 0, 1) - width / 100
+
+    too_wide = [width for trial in run(objective, 30).trials if (width := trial.params["width"]) > 100]
+    assert len(set(too_wide)) == len(too_wide) <= 10
+
+
+def test_a_range_that_follows_another_parameter_is_searched_whole():
+    def objective(trial):
+        a = trial.suggest_int("a", 1, 200)
+        return abs(a - 20) + abs(trial.suggest_int("b", a, 256) - 30)
+
+    assert run(objective, 30).best_value <= 10
+
+
+def test_odd_distributions_and_values_are_as_optuna_has_them():
+    def objective(trial):
+        x, big = trial.suggest_float("x", 0.2, 0.3, step=0.1), trial.suggest_categorical("big", [2**70, 2**70 + 1, 3])
+        return -np.inf if trial.suggest_float("y", 0, 1) > 0.7 else x + (big == 3)
+
+    study = run(objective, 20)
+    assert {trial.params["big"] for trial in study.trials} == {2**70, 2**70 + 1, 3}
+    assert sum(trial.value == -np.inf for trial in study.trials[10:]) >= 7
+
+
+def test_a_studys_export_reads_as_a_table():
+    summary = Study(run(bowl, 8).trials_dataframe(), minimize="value").summary
+    assert "8 rows" in summary and "plan[" not in summary
 
 
 WORKER = """
@@ -102,5 +164,5 @@ def test_two_workers_share_one_storage(tmp_path):
     study = optuna.create_study(study_name="shared", storage=storage)
     workers = [subprocess.Popen([sys.executable, "-c", WORKER, storage], stderr=subprocess.DEVNULL) for _ in range(2)]
     assert [worker.wait() for worker in workers] == [0, 0]
-    assert len({tuple(trial.params.values()) for trial in study.trials}) >= 28  # two may choose in the same instant
+    assert len({tuple(trial.params.values()) for trial in study.trials}) == 30
     assert study.best_value <= 3

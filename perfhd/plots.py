@@ -33,7 +33,7 @@ _COLOURS = {
     **dict.fromkeys(["Stack", "plain GP"], BLACK),
     "GP-NAS": "#7F4F24",
     "Optuna TPE": "#6A3D9A",
-    "regularised": "#B2B200",
+    **dict.fromkeys(["regularised", "Optuna NSGA"], "#B2B200"),
     "greedy": "#556B2F",
     **dict.fromkeys(["Parameter count", "random search"], GREY),
 }

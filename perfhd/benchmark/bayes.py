@@ -99,16 +99,21 @@ def _sampler_steps(job: Job) -> list[Row]:
         ops = [trial.suggest_categorical(f"op_{edge}", ["a", "b", "c", "d", "none"]) for edge in edges]
         return sum((i + 1) * len(op) * ord(op[0]) for i, op in enumerate(ops))
 
+    def cell_and_cost(trial: optuna.Trial) -> tuple[float, float]:
+        return cell(trial), sum("dcba".find(op) + 1 for op in trial.params.values())
+
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     rows = []
-    for objective in (ranges, cell):
+    for objective, n_objectives in ((ranges, 1), (cell, 1), (cell_and_cost, 2)):
         for n_trials in (50, 200) if job.isolated else (12,):
             works = {}
             for name, sampler in {
                 "ours": BayesHDSampler(seed=0, device=job.device),
                 "GP": optuna.samplers.GPSampler(seed=0),
             }.items():
-                study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+                study = optuna.create_study(
+                    sampler=optuna.samplers.RandomSampler(0), directions=["minimize"] * n_objectives
+                )
                 study.optimize(objective, n_trials - STEPS)
                 study.sampler = sampler
                 study.optimize(objective, 1)

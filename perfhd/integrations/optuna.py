@@ -23,7 +23,7 @@ from perfhd.search.hypervolume import MOST_OBJECTIVES
 
 MOST_LISTED = 20_000  # a larger space is searched by evolution, which takes less time for each trial
 MOST_CLASHES = 50  # with other workers, over one answer
-PLAN = "perfhd:plan"  # among a trial's system attributes, where other workers see it. As text it is one column of an export.
+PLAN = "perfhd:plan"  # a trial's system attribute, for other workers. It is text, to be one column of an export.
 
 
 class BayesHDSampler(optuna.samplers.BaseSampler):

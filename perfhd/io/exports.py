@@ -48,13 +48,20 @@ def is_from_ax(headers: Collection[str]) -> bool:
     return "trial_index" in headers and "arm_name" in headers
 
 
-def scheduled(headers: Collection[str]) -> tuple[str, list[str]] | None:
+def scheduled(sheet: Sheet) -> tuple[str, list[str]] | None:
     """For Ray Tune and scikit-learn's halving: the column that says how far a run got, and those that name the run."""
-    if "trial_id" in headers and "training_iteration" in headers:
+    if {"trial_id", "training_iteration"} <= set(sheet.headers):
         return "training_iteration", ["trial_id"]
-    if "n_resources" in headers and "mean_test_score" in headers:
-        return "n_resources", marked_as_choices(headers)
+    if {"n_resources", "mean_test_score"} <= set(sheet.headers):
+        return "n_resources", [it for it in marked_as_choices(sheet.headers) if it not in resources(sheet)]
     return None
+
+
+def resources(sheet: Sheet) -> list[str]:
+    """The parameter that scikit-learn's halving raises from round to round, if it does not raise the samples."""
+    if "n_resources" not in sheet.headers:
+        return []
+    return [it for it in marked_as_choices(sheet.headers) if (sheet.names(it) == sheet.names("n_resources")).all()]
 
 
 def left_undone(sheet: Sheet) -> np.ndarray:

@@ -17,6 +17,8 @@ _PROXIES = _vocabulary("synflow snip grasp fisher jacov nwot naswot zen proxy")
 _COSTS = _vocabulary("""
     latency flops gflops mflops macs param params parameters time runtime duration seconds memory energy
     throughput fps""")
+_ACCRUING = _vocabulary("time runtime duration seconds minutes hours elapsed train training")
+_PER_USE = _vocabulary("inference infer latency per forward predict score memory params flops")
 _MEASURES = _HIGHER | _PROXIES | _COSTS | _vocabulary("loss err error ppl perplexity mse rmse mae f1 score result rank")
 _SPLITS = _vocabulary("val valid validation test train eval dev best final mean avg")
 _UNITS = _vocabulary("m k g b mb gb ms s n num count total size millions percent")
@@ -31,11 +33,12 @@ _PROGRESS = _vocabulary("epoch step date datetime timestamp")
 _RECORDS = _PROGRESS | _vocabulary("""
     id name index idx uid hash number row run trial job state status seed fold # unnamed
     created note notes comment user tags sweep path""")
-_LENGTH, _LENGTHS = _vocabulary("epoch step iteration iter"), _vocabulary("epochs steps iterations iters")
+_LENGTH, _LENGTHS = _vocabulary("epoch step iteration iter round"), _vocabulary("epochs steps iterations iters")
 _SO_FAR = _vocabulary("global last current training trained completed run done stopped n num")
 _AT_A_STEP = re.compile(
     r"(?<![a-z])(?:(?:epoch|ep|step|iter)s?_?(\d{1,9})|(\d{1,9})_?(?:epoch|ep|step|iter)s?(?![a-z]))"
 )
+_IDS = _vocabulary("id name uid hash run trial job number")
 _WHICH = _vocabulary("global best last current random")
 _TASKS = _vocabulary("dataset datasets data task benchmark corpus env environment domain")
 # The columns of our own answers, which come back when a batch is pasted into the table.
@@ -74,6 +77,17 @@ def mentions_measure(header: str) -> bool:
 def mentions_cost(header: str) -> bool:
     """Whether it seems to hold what can be measured without training."""
     return bool(set(names.words(header)) & _COSTS)
+
+
+def accrues(header: str) -> bool:
+    """Whether it seems to grow for as long as a run goes on: `train_time`, but not `inference_time`."""
+    words = set(names.words(header))
+    return bool(words & _ACCRUING) and not words & _PER_USE
+
+
+def is_speed(header: str) -> bool:
+    """Whether it is named like a cost, though more of it is better."""
+    return bool({"throughput", "fps", "speed", "speedup"}.intersection(names.words(header)))
 
 
 def tells_progress(header: str) -> bool:
@@ -153,6 +167,16 @@ def is_unit(header: str) -> bool:
 def is_seed(header: str) -> bool:
     """Whether the column only tells repeats of one architecture apart, even if a tool lists it among the choices."""
     return _words(header)[-1:] == ["seed"] or _words(header) == ["random", "state"]
+
+
+def names_a_run(header: str) -> bool:
+    """Whether the column is an id: `run`, `trial_id`, `Name`."""
+    return bool(words := set(_words(header))) and words <= _IDS
+
+
+def tells_repeats(header: str) -> bool:
+    """Whether it tells several runs of one architecture apart."""
+    return is_seed(header) or _words(header) == ["fold"]
 
 
 def names_a_task(header: str) -> bool:

@@ -16,13 +16,15 @@ from perfhd.space.spec.doubts import Doubt, Topic
 
 _WORDS = {
     State.COMPLETE: "complete completed finished terminated succeeded success successful done ok converged",
-    State.STOPPED: "stopped early_stopped killed cancelled canceled aborted abandoned preempted interrupted",
+    State.STOPPED: "stopped early_stopped earlystopped stopped_early "
+    "killed cancelled canceled aborted abandoned preempted interrupted",
     State.PRUNED: "pruned",
     State.FAILED: "failed fail failure crashed error errored oom timeout diverged",
     State.RUNNING: "running waiting pending scheduled queued paused candidate staged",
 }
 _STATE_OF = {word: state for state, words in _WORDS.items() for word in words.split()}
-_ONLY_STOPPED = ("stopped", "early_stopped")  # for being poor, or on converging
+_ONLY_STOPPED = ("stopped", "early_stopped", "earlystopped", "stopped_early")  # for being poor, or on converging
+_FLAGS = ("pruned", "failed", "crashed", "diverged", "completed", "finished", *_ONLY_STOPPED)
 ENDED_BADLY = (State.STOPPED, State.PRUNED, State.FAILED)
 USUAL_WORDS = {state: words.split()[0] for state, words in _WORDS.items()}
 
@@ -35,8 +37,8 @@ def holds_states(entries: Entries) -> bool:
 
 def tells_states(sheet: Sheet, header: str) -> bool:
     """Whether a column says how something ended. Under a plain `state`, one word that we know is enough."""
-    if names.words(header)[-1:] not in (["state"], ["status"]):
-        return False
+    if not _is_called_a_state(header):
+        return _is_flag(sheet, header) or _mentions_stopping(sheet, header)
     knows_a_word = any(word in _STATE_OF for word in _words(sheet[header]))
     return knows_a_word if meanings.is_record(header) else holds_states(sheet[header])
 
@@ -44,14 +46,14 @@ def tells_states(sheet: Sheet, header: str) -> bool:
 def state_columns(sheet: Sheet, taken: Collection[str]) -> list[str]:
     """Those that say how each run ended. A `state` or `trial_status` comes before an `upload_status`."""
     found = [header for header in sheet.headers if header not in taken and tells_states(sheet, header)]
-    return list(filter(meanings.is_record, found)) or found
+    return [it for it in found if meanings.is_record(it) or not _is_called_a_state(it)] or found
 
 
 def states(sheet: Sheet, headers: list[str]) -> np.ndarray:
     """Each row's `State`, on which these columns must agree."""
     agreed = np.full(len(sheet), State.UNKNOWN)
     for header in headers:
-        words = _words(sheet[header])
+        words = _said(sheet, header)
         if unknown := [word for word in words if word and word not in _STATE_OF]:
             raise InputError(
                 f"did the runs whose {header!r} is {listing(unknown)} finish? Write one of "
@@ -72,7 +74,10 @@ def say_only_stopped(sheet: Sheet, headers: list[str]) -> np.ndarray:
     """The rows for which these columns say that the run was stopped, and not why."""
     stopped = np.zeros(len(sheet), dtype=bool)
     for header in headers:
-        stopped |= np.isin(_words(sheet[header]), _ONLY_STOPPED)[sheet[header].codes]
+        words = _said(sheet, header)
+        # For Ray Tune every trial is terminated. Beside a word such as completed, it means something less.
+        has_another = any(_STATE_OF.get(word) is State.COMPLETE for word in set(words) - {"terminated"})
+        stopped |= np.isin(words, _ONLY_STOPPED + ("terminated",) * has_another)[sheet[header].codes]
     return stopped
 
 
@@ -107,6 +112,35 @@ def mixed_units(result: Hashable, turned: pd.Series, target: Target) -> Iterator
             "Write them all one way. If they are right, give the target its bounds in a space file.",
             "If they are right as they are, give it bounds, as in { goal = ..., low = 0, high = 100 }.",
         )
+
+
+def _is_called_a_state(header: str) -> bool:
+    return names.words(header)[-1:] in (["state"], ["status"])
+
+
+def _flag(header: str) -> str:
+    return "_".join(names.words(names.leaf(header))).removeprefix("is_").removeprefix("was_")
+
+
+def _is_flag(sheet: Sheet, header: str) -> bool:
+    """Whether it is such as `pruned`, and says yes or no."""
+    return _flag(header) in _FLAGS and set(sheet[header].names) <= {"true", "false", "yes", "no", "1", "0", None}
+
+
+def _mentions_stopping(sheet: Sheet, header: str) -> bool:
+    """Under another name than a state's, `pruned` beside `done` is no choice."""
+    if sheet[header].has_number_dtype or not holds_states(sheet[header]):
+        return False
+    found = {_STATE_OF[word] for word in _words(sheet[header]) if word}
+    return not found.isdisjoint((State.PRUNED, State.STOPPED)) and (len(found) > 1 or "stop" in names.words(header))
+
+
+def _said(sheet: Sheet, header: str) -> list[str]:
+    """A word for each of a column's entries."""
+    if not _is_flag(sheet, header):
+        return _words(sheet[header])
+    no = "stopped" if _STATE_OF[_flag(header)] is State.COMPLETE else ""
+    return [_flag(header) if name in ("true", "yes", "1") else no if name else "" for name in sheet[header].names]
 
 
 def _words(entries: Entries) -> list[str]:

@@ -53,13 +53,14 @@ def understand(written: Sheet, said: Options, declared: Space | None, answer: An
     given, wanted = _settled_roles(sheet, said, declared, packing, task_column, datasets)
     chosen = {header for header, role in given.items() if role is Role.CHOICE}
     chosen |= {*inferring.columns_named(sheet, said.features), *exports.marked_as_choices(sheet.headers)}
-    if log := Log.of(sheet, given, chosen) if len(sheet) else None:
-        last = log.last_reports(list(map(sheet.find, wanted.results)))
-        if n_earlier := len(sheet) - len(last):
+    log, ends = Log.of(sheet, given, chosen), None
+    if log:
+        ends = log.ends(wanted.results)
+        if n_earlier := len(sheet) - len(ends.rows):
             remarks.append(f"Passed over: {n_earlier:,} row(s) that are earlier reports of a run, by {log.header!r}.")
-        counted, sheet, datasets = counted[last], sheet.with_rows(last), datasets[last]
+        counted, sheet, datasets = counted[ends.rows], ends.sheet, datasets[ends.rows]
     stopped = said.stopped or (declared.stopped if declared else None)
-    endings = stopping.endings(sheet, given, chosen, wanted.results, log, stopped)
+    endings = stopping.endings(sheet, given, chosen, wanted.results, datasets, ends, stopped)
     given = dict.fromkeys(endings.counters, Role.PROGRESS) | given
 
     if declared is None:
@@ -170,7 +171,7 @@ def _runs(
     for result, target in results.items():
         # A result at a set epoch is complete in a run that was pruned later.
         is_early = meanings.early_step(result, result) is not None
-        counts = np.isin(states, (State.COMPLETE, State.UNKNOWN, *[State.PRUNED] * is_early))
+        counts = np.isin(states, (State.COMPLETE, State.UNKNOWN)) | ((states == State.PRUNED) & is_early)
         numbers = outcomes.results(sheet, sheet.find(result), target) if len(sheet) else np.empty(0)
         final[result] = np.where(counts, numbers, np.nan)
 
@@ -192,11 +193,12 @@ def _with_stand_ins(runs: Runs, sheet: Sheet, results: dict[str, Target], reache
     names = [str(task.result) for task in runs.tasks.values()]
     shown = [stopping.last_shown(sheet, name, results[name], reached) for name in names]
     showed_nothing = np.isnan([early for _, early in shown]).all(axis=0)
+    first = min(names[: len(runs.targets)], key=meanings.mentions_cost, default=None)  # a cost only if all are
     numbers = np.full(runs.y.shape, np.nan)
     for t, (task, (steps, early)) in enumerate(zip(runs.tasks.values(), shown, strict=True)):
         final, is_own = runs.y[task.name].to_numpy(), ~np.isnan(early) | (showed_nothing & (task.name in runs.targets))
         rows = is_own & np.isnan(final) & (runs.states == State.PRUNED) & (runs.datasets == task.dataset)
-        if rows.any() and not meanings.mentions_cost(names[t]):
+        if rows.any() and (names[t] == first or not meanings.mentions_cost(names[t])):
             numbers[rows, t] = stand_ins(final, steps[rows], early[rows])
     return replace(runs, stand_ins=numbers)
 

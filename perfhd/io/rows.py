@@ -41,9 +41,8 @@ def that_count(sheet: Sheet, choices: Collection[str]) -> tuple[np.ndarray, list
     for header in telling:
         if empty.any():
             empty &= sheet.blanks(header)
-    return np.flatnonzero(~empty), [f"Passed over: {empty.sum():,} row(s) that recorded no choices."] * bool(
-        empty.any()
-    )
+    remarks = [f"Passed over: {empty.sum():,} row(s) that recorded no choices."] if empty.any() else []
+    return np.flatnonzero(~empty), remarks
 
 
 def check(sheet: Sheet, space: Space, values: np.ndarray) -> None:

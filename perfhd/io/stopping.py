@@ -9,7 +9,7 @@ import pandas as pd
 from perfhd.core.runs import State
 from perfhd.errors import option
 from perfhd.io import exports, meanings, outcomes
-from perfhd.io.logs import Log
+from perfhd.io.logs import Ends
 from perfhd.io.roles import Role
 from perfhd.space import Target, names
 from perfhd.space.forms.sheet import Sheet
@@ -18,6 +18,7 @@ from perfhd.space.spec.keys import Stopped
 
 # If stopped runs lose so many of their pairings with finished ones, they rank last whatever they were stopped for.
 EVIDENTLY_POOR = 0.9
+PLAUSIBLY_POOR = 0.5  # enough, if a tool that stops poor runs wrote the table
 _STATES = {Stopped.POOR: State.PRUNED, Stopped.CONVERGED: State.COMPLETE, Stopped.INTERRUPTED: State.STOPPED}
 
 
@@ -35,29 +36,43 @@ def endings(
     given: Mapping[str, Role],
     chosen: Collection[str],
     results: Mapping[str, Target],
-    log: Log | None,
+    datasets: np.ndarray,
+    log: Ends | None,
     stopped: Stopped | None,
 ) -> Endings:
     """sheet: a row per run. stopped: what the user says of those that ended early."""
     headers = [header for header, role in given.items() if role is Role.STATE]
     states, is_unclear = outcomes.states(sheet, headers), outcomes.say_only_stopped(sheet, headers)
-    if not len(sheet):
-        return Endings(states, np.empty(0), [], [])
+    if not (len(sheet) and results):
+        return Endings(states, np.full(len(sheet), np.nan), [], [])
     for result in results:
         states[exports.marked_as_failed(sheet, sheet.find(result))] = State.FAILED
-    is_scheduled = exports.is_from_ax(sheet.headers) or bool(log and log.is_scheduled)
+    result, target = next(iter(results.items()))
+    values, groups = outcomes.results(sheet, sheet.find(result), target), pd.factorize(datasets)[0]
+    is_scheduled, is_unsaid = exports.is_from_ax(sheet.headers), states == State.UNKNOWN
     if log:
-        may_be_short = (states == State.UNKNOWN) | ((states == State.COMPLETE) & is_scheduled)
-        is_unclear |= may_be_short & (_is_short(sheet, log.header) | exports.left_undone(sheet))
+        is_scheduled |= log.is_scheduled
+        may_be_short = is_unsaid | ((states == State.COMPLETE) & is_scheduled)
+        is_short = may_be_short & (_is_short(log, groups) | exports.left_undone(sheet))
+        states[is_short & log.lost_results] = State.PRUNED
+        is_unclear |= is_short & ~log.lost_results
+    elif stopped:  # then an early result without a final one is not still to come
+        _, shown = last_shown(sheet, result, target, np.zeros(len(sheet)))
+        is_unclear |= is_unsaid & np.isnan(values) & ~np.isnan(shown)
     is_early = is_unclear | np.isin(states, (State.PRUNED, State.STOPPED))
     is_whole = ~is_early & np.isin(states, (State.COMPLETE, State.UNKNOWN))
 
-    numbers = [outcomes.results(sheet, sheet.find(name), target) for name, target in results.items()]
-    is_settled = stopped or is_scheduled or not numbers or _are_evidently_poor(numbers[0], is_unclear, is_whole)
     states[is_unclear] = _STATES[stopped or Stopped.POOR]
-    counters = [log.header] if log else _counters(sheet, chosen, is_early, is_whole)
-    reached = sheet.numbers(counters[0]) if counters else np.full(len(sheet), np.nan)
-    return Endings(states, reached, counters, [] if is_settled else [_why(sheet, is_unclear)])
+    if log and not (stopped or is_scheduled):
+        states[is_unclear & is_unsaid & log.leads] = State.RUNNING  # nobody stops a leader for being poor
+    shares = _shares_beating(values, groups, is_unclear, is_whole)
+    least = PLAUSIBLY_POOR if is_scheduled else EVIDENTLY_POOR
+    is_evident = shares.empty or shares.fillna(PLAUSIBLY_POOR).mean() >= least
+    doubts = [] if stopped or is_evident else [_why(sheet, is_unclear)]
+    if log:
+        return Endings(states, log.reached, [log.header, *exports.resources(log.sheet)], doubts)
+    counters = _counters(sheet, chosen, is_early, is_whole)
+    return Endings(states, sheet.numbers(counters[0]) if counters else np.full(len(sheet), np.nan), counters, doubts)
 
 
 def last_shown(sheet: Sheet, result: str, target: Target, reached: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,23 +88,27 @@ def last_shown(sheet: Sheet, result: str, target: Target, reached: np.ndarray) -
     return reached, values
 
 
-def _is_short(sheet: Sheet, header: str) -> np.ndarray:
-    """Which runs ended before the longest, and not because their length was a choice."""
-    reached = pd.Series(sheet.numbers(header))
-    numeric = [it for it in sheet.headers if sheet[it].numeric and sheet.numbers_if_any(it) is not None]
-    for planned in filter(meanings.may_plan_a_length, numeric):
-        left = sheet.numbers(planned) - reached
-        if left.min() in (0, 1):  # epochs are counted from 1 or from 0
+def _is_short(log: Ends, groups: np.ndarray) -> np.ndarray:
+    """Which runs ended before the longest of their group, and not because their length was a choice."""
+    sheet, reached = log.sheet, pd.Series(log.reached)
+    numeric = {it: sheet.numbers_if_any(it) for it in sheet.headers if it != log.header and sheet[it].numeric}
+    for header, planned in numeric.items():
+        is_plan = planned is not None and meanings.may_plan_a_length(header)
+        if is_plan and (left := planned - reached).min() in (0, 1):  # epochs are counted from 1 or from 0
             return (left > left.min()).to_numpy()
-    batches = [sheet.numbers(it) for it in numeric if "batch" in names.words(it) and "step" in names.words(header)]
-    return (reached < reached.groupby([np.zeros(len(sheet)), *batches]).transform("max")).to_numpy()
+    in_steps = "step" in names.words(log.header)
+    batches = [sheet.names(header) for header in numeric if in_steps and "batch" in names.words(header)]
+    return (reached < reached.groupby([groups, *batches]).transform("max")).to_numpy()
 
 
-def _are_evidently_poor(results: np.ndarray, is_stopped: np.ndarray, is_whole: np.ndarray) -> bool:
-    """A run that converged would have a result."""
-    stopped, whole = (np.sort(results[rows & ~np.isnan(results)]) for rows in (is_stopped, is_whole))
-    n_beaten_by = len(whole) - np.searchsorted(whole, stopped, "right")
-    return not len(stopped) or bool(len(whole) and n_beaten_by.mean() >= EVIDENTLY_POOR * len(whole))
+def _shares_beating(values: np.ndarray, groups: np.ndarray, is_stopped: np.ndarray, is_whole: np.ndarray) -> pd.Series:
+    """For each stopped run that has a result, as one that converged would, the share of its group that did better."""
+    shares = pd.Series(np.nan, np.flatnonzero(is_stopped & ~np.isnan(values)))
+    for group in set(groups[shares.index]):
+        if len(whole := np.sort(values[is_whole & (groups == group) & ~np.isnan(values)])):
+            rows = shares.index[groups[shares.index] == group]
+            shares[rows] = 1 - np.searchsorted(whole, values[rows], "right") / len(whole)
+    return shares
 
 
 def _counters(sheet: Sheet, chosen: Collection[str], is_early: np.ndarray, is_whole: np.ndarray) -> list[str]:
@@ -109,6 +128,7 @@ def _why(sheet: Sheet, is_unclear: np.ndarray) -> Doubt:
         Topic.STOPPED,
         (),
         f"Why did {is_unclear.sum():,} run(s) stop early, as the one in row {sheet.table.index[is_unclear][0]} did?",
-        f"Say {poor} to rank them last, {converged} to take their results as final, or {interrupted} to use neither.",
+        f"Say {poor} to rank them last, {converged} to take their results as final, or {interrupted} to use neither. "
+        "Or give each run its state: pruned, finished, killed or running.",
         'Put stopped = "poor", "converged" or "interrupted" at the top of the file.',
     )

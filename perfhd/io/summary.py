@@ -14,6 +14,7 @@ from perfhd.io.reading import Understanding
 from perfhd.io.roles import Role
 from perfhd.space import Space
 from perfhd.space.model import Blank, Column, Kind
+from perfhd.space.spec.keys import Stopped
 
 LONGEST_LINE = 600
 
@@ -34,6 +35,8 @@ def summarise(table: Understanding) -> str:
     counts = {words: (runs.states == state).sum() for state, words in _UNFINISHED.items()}
     if unfinished := ", ".join(f"{count:,} {words}" for words, count in counts.items() if count):
         lines.append(f"Runs with no final result: {unfinished}.")
+    if space.stopped in (Stopped.POOR, Stopped.INTERRUPTED) and n_rows and not unfinished:
+        lines.append("No run is marked as stopped, so every result is taken as final.")
     return "\n  ".join(textwrap.shorten(line, LONGEST_LINE) for line in [*lines, *remarks(table)])
 
 

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A mistake the user can fix. The message names the place and the remedy."""
 
 
+class NothingFits(InputError):
+    """No architecture keeps the rules, or the budget."""
+
+
 class DataWarning(UserWarning):
     """Part of the input could not be used, and the rest was."""
 

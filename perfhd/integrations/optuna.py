@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from urllib.parse import parse_qsl, urlencode
 
@@ -13,12 +13,13 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from perfhd.bayes import BayesHD
-from perfhd.errors import InputError
+from perfhd.errors import InputError, NothingFits
 from perfhd.integrations import distributions
 from perfhd.integrations.distributions import Distributions, Point
 from perfhd.integrations.tree import Node, Path, steered
 from perfhd.integrations.trials import Trials, asked_so_far
 from perfhd.search import Advisor, Domain
+from perfhd.search.acquisition import Goal
 from perfhd.search.hypervolume import MOST_OBJECTIVES
 
 MOST_LISTED = 20_000  # a larger space is searched by evolution, which takes less time for each trial
@@ -46,6 +47,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         self.seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         self.device = device
         self._advisor = Advisor(BayesHD(random_state=self.seed, device=device), self.seed, MOST_LISTED)
+        self._made = datetime.now()
         self._lock = threading.RLock()  # `optimize(n_jobs=...)` calls one sampler from several threads
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -63,7 +65,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         """The most valuable architecture within these distributions, which keeps what the trial has so far."""
         if not search_space:
             return {}
-        others = [it for it in _others(study, trial) if it.params or PLAN in it.system_attrs or _enqueued(it)]
+        others = [it for it in self._others(study, trial) if it.params or PLAN in it.system_attrs or _enqueued(it)]
         asked = {name: it for name, it in asked_so_far(others, search_space).items() if not it.single()}
         signs = [-1 if direction == StudyDirection.MINIMIZE else 1 for direction in study.directions]
         table = Trials(asked, others, [_meant(other, asked) for other in others], signs)
@@ -71,13 +73,13 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         space = table.narrowed(offered, distributions.point(_enqueued(trial) | trial.params, asked))
         source = None if space == table.space else Domain(space, MOST_LISTED)
         runs, tasks, budget = table.objectives()
-        with self._lock, suppress(*[InputError] * bool(source or budget.limits)):  # those may leave nothing
-            advice = self._advisor.advise(
-                table.space, runs, tasks, 1, source=source, budget=budget, is_repeat=table.is_repeat
-            )
-            for values in advice.picks.pool.X.values:
-                return {name: asked[name].to_external_repr(answer) for name, answer in table.point(values).items()}
-        return {}
+        try:
+            with self._lock:
+                advice = self._advisor.advise(table.space, runs, tasks, 1, Goal.BEST, source, budget, table.is_repeat)
+        except NothingFits:
+            return {}
+        plan = next(map(table.point, advice.picks.pool.X.values), {})
+        return {name: asked[name].to_external_repr(answer) for name, answer in plan.items()}
 
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
@@ -88,7 +90,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         """
         with self._lock:
             published = _published(study._storage.get_trial(trial._trial_id))
-            asked = asked_so_far([*_others(study, trial), trial], {param_name: param_distribution})
+            asked = asked_so_far([*self._others(study, trial), trial], {param_name: param_distribution})
             given, plan = distributions.point(trial.params, asked), published
             is_misfit = param_name in plan and not distributions.holds(param_distribution, plan[param_name])
             if not plan or is_misfit:
@@ -96,7 +98,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
                 plan = distributions.point(self.sample_relative(study, trial, offered), asked)
             draw = self._drawing(study, trial, param_name)
             for _ in range(MOST_CLASHES):
-                paths = [_path(other, asked) for other in reversed(_others(study, trial))]
+                paths = [_path(other, asked) for other in reversed(self._others(study, trial))]
                 alike = [path for path in paths if given.items() <= path.answers.items()]
                 node = Node(given.keys(), alike, distributions.point(_enqueued(trial), asked))
                 plan = steered(node, (param_name, param_distribution), {**plan, **given}, draw)
@@ -116,10 +118,20 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
 
         return draw
 
+    def _others(self, study: optuna.Study, trial: FrozenTrial) -> list[FrozenTrial]:
+        """From the storage itself, since Hyperband shows a sampler only one bracket.
 
-def _others(study: optuna.Study, trial: FrozenTrial) -> list[FrozenTrial]:
-    """From the storage itself, since Hyperband shows a sampler only one bracket."""
-    return [it for it in study._storage.get_all_trials(study._study_id, deepcopy=False) if it.number != trial.number]
+        A trial that crashed between its questions before this sampler was made is forgotten. Its fault may have been
+        mended since, and it would bar all that begins as it did.
+        """
+        trials = study._storage.get_all_trials(study._study_id, deepcopy=False)
+        most_asked = max((len(it.params) for it in trials), default=0)
+
+        def is_forgotten(past: FrozenTrial) -> bool:
+            is_old = past.datetime_complete is not None and past.datetime_complete < self._made
+            return is_old and past.state == TrialState.FAIL and len(past.params) < most_asked
+
+        return [it for it in trials if it.number != trial.number and not is_forgotten(it)]
 
 
 def _enqueued(trial: FrozenTrial) -> dict[str, object]:

@@ -5,7 +5,7 @@ A node is full if a trial ended there, or if every answer to its question leads 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -71,14 +71,21 @@ def steered(node: Node, question: Question | None, plan: Point, draw: Callable[[
         child = node.children(name)
         if name in node.fixed:
             plan[name] = node.fixed[name]
-        elif name not in plan or not distributions.holds(distribution, plan[name]):
-            plan[name] = draw(distribution)
-        for wary in (True, False) if name not in node.fixed else ():
-            others = chain((draw(distribution) for _ in range(N_DRAWS)), node.answers(name, distribution))
-            answer = next((it for it in chain([plan[name]], others) if not child(it).is_full(wary)), None)
-            if answer is not None:
-                plan[name] = answer
-                break
+        else:
+            planned = [plan[name]] if name in plan and distributions.holds(distribution, plan[name]) else []
+            drawn = (draw(distribution) for _ in range(N_DRAWS))
+            plan[name] = _most_open(child, chain(planned, drawn, node.answers(name, distribution)))
         node = child(plan[name])
         question = node.question()
     return plan
+
+
+def _most_open(child: Callable[[float], Node], answers: Iterable[float]) -> float:
+    """The first that surely leads to something new; or else the least crowded that may; or else the first."""
+    passed = []
+    for answer in answers:
+        if not child(answer).is_full(wary=True):
+            return answer
+        passed.append(answer)
+    unsure = (answer for answer in dict.fromkeys(passed) if not child(answer).is_full(wary=False))
+    return min(unsure, key=lambda answer: len(child(answer).paths), default=passed[0])

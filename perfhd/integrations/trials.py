@@ -79,7 +79,8 @@ class Trials:
         by_fit = sorted((task for task in y if str(task) in costs), key=lambda task: costs[str(task)].explained)
         traded = [task for task in by_fit[1:] if costs[str(task)].explained >= LIKE_A_COST]
         against, tasks = list(map(str, traded)), list(y.columns.drop(traded))
-        budget = Budget(limits, {name: costs[name] for name in (*limits, *against)}, against, 0, spent)
+        costs = {name: costs[name] for name in (*limits, *against)}
+        budget = Budget(limits, costs, against, 0, {name: cost.spent() for name, cost in costs.items()})
         return replace(self.runs, y=self.runs.y[tasks]), tasks, budget
 
     def is_repeat(self, values: np.ndarray) -> np.ndarray:
@@ -144,7 +145,7 @@ class Trials:
 def _state(trial: FrozenTrial) -> State:
     """A trial that was pruned before it reported anything was ruled out, and not found poor."""
     if trial.state == TrialState.PRUNED:
-        return State.PRUNED if trial.intermediate_values else State.STOPPED
+        return State.PRUNED if trial.intermediate_values else State.FAILED
     return _STATES.get(trial.state, State.RUNNING)
 
 

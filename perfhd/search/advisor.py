@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from perfhd.core.runs import Runs, State
+from perfhd.core.runs import Runs
 from perfhd.search.acquisition import Acquisition, Goal
 from perfhd.search.budget import Budget
 from perfhd.search.domain import MOST_LISTED, Domain, Offer
@@ -72,8 +72,8 @@ class Advisor:
         if has_learnt := bool(ordered) and y.notna().any(axis=1).sum() >= N_START:
             self.model = refitted(self.model, space, runs.values, y)
             kept = budget.kept_by_runs()
-            trained = y[ordered].notna().all(axis=1).to_numpy() & kept
-            pending = np.flatnonzero(np.all(list(map(runs.pending, tasks)), axis=0) & kept)[-MOST_PENDING:]
+            trained = y[ordered].notna().any(axis=1).to_numpy() & kept
+            pending = np.flatnonzero(np.any(list(map(runs.pending, tasks)), axis=0) & kept)[-MOST_PENDING:]
             traded = {name: budget.spent[name] for name in budget.against if trained.any()}
             spent = np.column_stack([np.empty((len(trained), 0)), *traded.values()])
             X = self._domain.describe(runs.values)
@@ -85,6 +85,6 @@ class Advisor:
             effort = effort._replace(most_generations=6 if budget.costs else 1)
             selection = Scattered(space, rng, count, is_tried, runs.values[-MOST_PENDING:], effort)
         like = self._finishers[0].model if self._finishers else self.model
-        self._finishers = list(filter(None, [Finisher.of(like, space, runs, tasks[0], (State.STOPPED, State.FAILED))]))
+        self._finishers = Finisher.of_failures(like, space, runs, tasks[0])
         picks = pick(source or self._domain, selection, rng, budget, self._finishers)
         return Advice(picks, self.model if has_learnt else None, self._finishers)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from perfhd.errors import InputError
+from perfhd.errors import InputError, NothingFits
 from perfhd.space import Encoded
 
 SURE = 0.95  # the chance of fitting that an answer must have,
@@ -90,12 +90,12 @@ class Budget:
             return rows
         over = self.violation(costs, self.sureness)[rows]
         if np.isinf(over.min()):
-            raise InputError(f"No architecture has a finite, known {' and '.join(costs)}. Fill in the costs.")
+            raise NothingFits(f"No architecture has a finite, known {' and '.join(costs)}. Fill in the costs.")
         if over.min() > 0:
             limits = ", ".join(f"{name}={limit:g}" for name, limit in self.limits.items())
             closest = ", ".join(f"{name}={costs[name].median[rows[over.argmin()]]:.12g}" for name in self.limits)
             remedy = " ".join(["Raise the limit.", *self.remarks])
-            raise InputError(f"Nothing fits within {limits}. The closest architecture has {closest}. {remedy}")
+            raise NothingFits(f"Nothing fits within {limits}. The closest architecture has {closest}. {remedy}")
         rows = rows[over == 0]
         return rows[np.lexsort([cost.median[rows] for cost in costs.values()])]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfhd.errors import InputError, listing
+from perfhd.errors import NothingFits, listing
 from perfhd.space import Encoded, Space, features
 from perfhd.space.model.cells import is_cut
 from perfhd.space.model.schema import in_order
@@ -205,7 +205,7 @@ class Domain:
     def _some(self, values: np.ndarray) -> np.ndarray:
         if not len(values):
             demands = f"keeps the rules {listing(self.space.rules)}" if self.space.rules else "has a connected cell"
-            raise InputError(f"No architecture of the space could be found that {demands}. Loosen the space.")
+            raise NothingFits(f"No architecture of the space could be found that {demands}. Loosen the space.")
         return values
 
 

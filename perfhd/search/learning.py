@@ -26,13 +26,13 @@ class Finisher(NamedTuple):
     least: float
 
     @classmethod
-    def of(cls, like: "BayesHD", space: Space, runs: Runs, task: Hashable, failures: Collection[State]) -> Self | None:
-        """From runs that ended in one of these states, and those that went on to show how good they were."""
-        went_on, unfinished = runs.ranked_y[task].notna(), runs.ended(task, failures)
+    def of_failures(cls, like: "BayesHD", space: Space, runs: Runs, task: Hashable) -> list[Self]:
+        """One, if some runs failed and others went on to show how good they were."""
+        went_on, unfinished = runs.ranked_y[task].notna(), runs.ended(task, [State.FAILED])
         if not (went_on.any() and unfinished.any()):
-            return None
+            return []
         y = went_on.astype(float).where(went_on | unfinished).to_frame("finished")
-        return cls(refitted(like, replace(space, targets={}), runs.values, y), "finished", 0.5)
+        return [cls(refitted(like, replace(space, targets={}), runs.values, y), "finished", 0.5)]
 
     def chance(self, X: Encoded) -> np.ndarray:
         """That each architecture would finish."""

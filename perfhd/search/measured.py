@@ -30,7 +30,7 @@ class MeasuredCost:
     """
 
     def __init__(self, space: Space, values: np.ndarray, costs: np.ndarray) -> None:
-        self.original, self.space = space, _as_drawn(space)
+        self.original, self.space, self.runs = space, _as_drawn(space), Encoded(values)
         values, costs = _drawn(self.original, values[~np.isnan(costs)]), costs[~np.isnan(costs)]
         costs = np.where(np.isinf(costs), np.inf, costs)
         self.n_measured, self.by_key = len(costs), pd.Series(costs).groupby(self.space.keys(values)).mean()
@@ -57,6 +57,10 @@ class MeasuredCost:
         measured = self.by_key.reindex(self.space.keys(values)).to_numpy()
         is_known = ~np.isnan(measured)
         return Estimate(np.where(is_known, measured, median), spread, is_known)
+
+    def spent(self) -> np.ndarray:
+        """The cost of each of the rows that it was given, measured or else predicted."""
+        return self(self.runs).median
 
     def _predicted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = np.hstack(list(_features(self.space, values)))

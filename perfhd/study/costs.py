@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from perfhd.costs import ASSUMPTIONS, vit_costs
-from perfhd.errors import DataWarning, InputError, listing, within
+from perfhd.errors import DataWarning, InputError, listing, option, within
+from perfhd.io import meanings
 from perfhd.io.candidates import Candidates
 from perfhd.search.budget import POSSIBLE, SURE, Budget, Cost, Estimate, check_limits
 from perfhd.search.measured import LEAST_MEASURED, MeasuredCost
@@ -48,6 +50,7 @@ class Costs:
         explore: bool = False,
     ) -> None:
         check_limits(limits)
+        _refuse_gains(against, models.table.space)
         self.models, self.candidates, self.functions, self.explore = models, candidates, functions, explore
         self.space, self.runs = models.table.space, Encoded(models.table.runs.values)
         self.learnt: dict[str, MeasuredCost] = {}
@@ -113,9 +116,10 @@ class Costs:
         costs, table = self.models.measurements(name), self.models.table
         if costs is not None and MeasuredCost.can_learn(costs):
             self.learnt[name] = MeasuredCost(self.space, self.runs.values, costs)
-            return Source(self.learnt[name], lambda: self.learnt[name](self.runs).median)
+            return Source(self.learnt[name], self.learnt[name].spent)
         needs = f"to predict {name!r}, at least {LEAST_MEASURED} rows must have it, and not all the same"
-        if self.explore and (costs is not None or table.runs.y.isna().all(axis=None)):
+        is_to_come = table.runs.y.isna().all(axis=None) and not get_close_matches(name, self.space.costs)
+        if self.explore and (costs is not None or is_to_come):
             remedy = "Measure it with each run, or give it a formula under [costs] in the space file."
             warnings.warn(f"These picks take no account of a cost: {needs}. {remedy}", DataWarning, stacklevel=2)
             return None
@@ -131,7 +135,9 @@ class Costs:
         return self.space.frame(X.values) if self.candidates is None else self.candidates.architectures()
 
     def _by_function(self, name: str, table: pd.DataFrame) -> np.ndarray:
-        costs = np.asarray(self.functions[name](table) if len(table) else [], dtype=float)
+        given: ArrayLike = self.functions[name](table) if len(table) else []
+        is_reordered = isinstance(given, pd.Series) and given.index.sort_values().equals(table.index)
+        costs = np.asarray(pd.Series(given).sort_index() if is_reordered else given, dtype=float)
         if costs.shape != (len(table),):
             raise InputError(f"The cost function {name!r} gets a table, and must return one number for each row.")
         return costs
@@ -139,7 +145,7 @@ class Costs:
     def _like_candidates(self, name: str, column: np.ndarray) -> np.ndarray:
         """The runs' costs, where the candidates have them. Those that are no candidates have theirs learnt."""
         assert self.candidates is not None
-        costs, own = np.full(len(self.runs.values), np.nan), self.models.measurements(name)
+        costs, own = np.full(len(self.runs.values), pd.Series(column).median()), self.models.measurements(name)
         if MeasuredCost.can_learn(column):
             costs = MeasuredCost(self.space, self.candidates.values, column)(self.runs).median
         return costs if own is None else np.where(np.isnan(own), costs, own)
@@ -156,6 +162,16 @@ class Costs:
             sureness = f" A pick {must}." * (name in self.limits)
             lines.append(f"{name} is predicted from {cost.n_measured:,} measured rows.{sureness}")
         return tuple(lines)
+
+
+def _refuse_gains(against: Sequence[str], space: Space) -> None:
+    maximized = [key(task) for task, target in space.targets.items() if not target.minimize]
+    for name in against:
+        if key(name) in maximized or meanings.is_speed(name) or meanings.is_higher(name):
+            raise InputError(
+                f"{option('against')} takes a cost, of which less is better, and {name!r} seems to be none. "
+                f"To trade it off, make it a target with {option('maximize', name)}."
+            )
 
 
 def _column(candidates: Candidates, name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from perfhd.core.runs import Runs, State
 from perfhd.errors import DataWarning, InputError, listing, within
+from perfhd.io import meanings
 from perfhd.io.reading import Understanding
 from perfhd.models import make_ranker
 from perfhd.search import Domain
@@ -99,12 +100,12 @@ class Models:
         """The space, ready to be searched."""
         return Domain(self.table.space)
 
-    def failing(self, task: Hashable) -> list[Finisher]:
-        """A model of which runs fail, if some have."""
+    def finishers(self, task: Hashable, whole_space: bool) -> list[Finisher]:
+        """Models of which runs fail and of which are pruned, as far as some were."""
+        pruning = self.pruning(task, self.model(whole_space), whole_space)
         if not self.table.runs.ended(task, [State.FAILED]).any():
-            return []
-        runs = self.runs(whole_space=True)
-        return list(filter(None, [Finisher.of(self._bayes(), self.table.space, runs, task, [State.FAILED])]))
+            return pruning
+        return Finisher.of_failures(self._bayes(), self.table.space, self.runs(whole_space=True), task) + pruning
 
     def pruning(self, task: Hashable, model: "Ranker", whole_space: bool) -> list[Finisher]:
         """A model of which runs are pruned, if some were: those that would rank below all that finished."""
@@ -122,7 +123,8 @@ class Models:
         minimized = {key(task): task for task in runs.y if task in space.targets and space.targets[task].minimize}
         with within(sheet.source):
             if header := sheet.get(name):
-                return sheet.numbers(header, allow_infinite=True)
+                is_partial = meanings.accrues(header) & ~np.isin(runs.states, (State.COMPLETE, State.UNKNOWN))
+                return np.where(is_partial, np.nan, sheet.numbers(header, allow_infinite=True))
         return -runs.y[minimized[key(name)]].to_numpy() if key(name) in minimized else None
 
     @cached_property

@@ -350,13 +350,13 @@ class Study:
         scores = answers.scores(self.model, X, self.targets)
         added = answers.named({"rank": ranks.ranking(scores), "score": scores}, self.targets)
         added |= answers.beyond_training(self.model, X, candidates.reading.partial)
-        added |= answers.finishing(self._models.pruning(self.targets[0], self.model, whole_space=False), X)
+        added |= answers.finishing(self._models.finishers(self.targets[0], whole_space=False), X)
         return candidates.table().assign(**added)
 
     def _answer(self, selection: Selection, costs: Costs, model: "Ranker", targets: list[Hashable]) -> pd.DataFrame:
         """What a selection picks, and whether each has been trained, if the runs are known."""
         runs, whole_space = self._models.table.runs, costs.candidates is None
-        finishers = self._models.failing(targets[0]) + self._models.pruning(targets[0], model, whole_space)
+        finishers = self._models.finishers(targets[0], whole_space)
         source = self._models.domain if costs.candidates is None else answers.offer(costs.candidates)
         measured = runs.values if costs.learnt else None
         picks = pick(source, selection, np.random.default_rng(self.random_state), costs.budget, finishers, measured)

@@ -166,3 +166,26 @@ def test_two_workers_share_one_storage(tmp_path):
     assert [worker.wait() for worker in workers] == [0, 0]
     assert len({tuple(trial.params.values()) for trial in study.trials}) == 30
     assert study.best_value <= 3
+
+
+def test_running_trials_spread_along_a_front():
+    def objective(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        return (1 - x) ** 2 + (y - 0.3) ** 2, x + 0.1
+
+    study = optuna.create_study(directions=["minimize"] * 2, sampler=BayesHDSampler(seed=0))
+    study.optimize(objective, 8)
+    assert np.ptp([objective(study.ask())[1] for _ in range(5)]) > 0.1  # near-copies lie within 0.01
+
+
+def test_a_crash_that_was_mended_bars_nothing_in_the_resumed_study():
+    def objective(trial, is_mended):
+        if (model := trial.suggest_categorical("model", ["mlp", "cnn"])) == "cnn" and not is_mended:
+            raise ValueError
+        return trial.suggest_float("lr", 0, 1) + (model == "mlp")
+
+    study = run(lambda trial: objective(trial, False), 6, catch=ValueError)
+    assert [trial.params["model"] for trial in study.trials].count("cnn") == 1
+    study.sampler = BayesHDSampler(seed=0)
+    study.optimize(lambda trial: objective(trial, True), 8)
+    assert study.best_params["model"] == "cnn"

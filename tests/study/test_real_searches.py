@@ -116,3 +116,21 @@ def test_two_results_are_traded_only_if_they_are_named_and_four_things_never():
     assert {"accuracy_high", "test_acc_high"} < set(study.suggest(count=2, against="params"))
     with pytest.raises(InputError, match="at most 3"):
         study.suggest(against=["params", "depth"])
+
+
+def test_runs_that_are_told_to_a_log_stay_apart_and_the_table_reads_back():
+    study = Study(LOGS / "epoch_rows.csv")
+    study.tell(study.suggest(count=3).assign(epoch=[8, 8, np.nan], accuracy=[0.5, 0.6, 0.7]))
+    assert Study(study.table).training.y.accuracy.count() == 16 + 3
+
+
+def test_the_time_that_a_pruned_run_took_is_not_its_cost():
+    table = pd.read_csv(LOGS / "digits_stopped.csv")
+    timed = table.assign(train_time=table.epochs * (table.depth + 1.0))
+    assert set(Study(timed, space=SPACE).search(budget={"train_time": 20}).depth) == {1}
+
+
+@pytest.mark.parametrize("name", ["throughput", "accuracy"])
+def test_what_is_better_high_is_no_cost(name):
+    with pytest.raises(InputError, match="make it a target"):
+        Study(FINISHED.assign(throughput=1 / FINISHED.params), space=SPACE).suggest(against=name)

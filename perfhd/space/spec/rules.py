@@ -11,7 +11,7 @@ import numpy as np
 
 from perfhd.errors import InputError, hint
 from perfhd.space.model import Schema
-from perfhd.space.model.columns import nearest
+from perfhd.space.model.columns import EXACT_DIGITS, denoised, nearest
 from perfhd.space.spec.expressions import AbsentAsZero, Compiler, Unreadable
 
 MAX_LENGTH = 100_000
@@ -86,7 +86,7 @@ class Formula:
     @np.errstate(all="ignore")
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Infinite where it has no value."""
-        return self._term.value(values)
+        return denoised(self._term.value(values), EXACT_DIGITS)
 
 
 @contextmanager
@@ -119,6 +119,8 @@ def _parsed(text: str, schema: Schema) -> tuple[ast.expr, dict[str, int]]:
             tree = ast.parse(f"({_BACKTICKS.sub(stand_in, text)}\n)", mode="eval").body  # it may have several lines
     except SyntaxError, ValueError:
         raise Unreadable("cannot be read") from None
+    if any(isinstance(node, ast.Call) for node in ast.walk(tree)):
+        raise Unreadable("calls a function, and there are none. A comparison counts as 1 or 0, and ** is a power")
     identifiers = {}
     for identifier in _identifiers(tree):
         name = odd_names.get(identifier, identifier)

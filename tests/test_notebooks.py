@@ -12,6 +12,7 @@ from perfhd.reproduce import NOTEBOOKS, executed, find, reproduce
 
 FIGURES = NOTEBOOKS.parent / "figures"
 LITTER = re.compile(r"/(home|Users|tmp|root|work|var)/|site-packages|\d\d:\d\d:\d\d|it/s|\w+Warning| at 0x[0-9a-f]+")
+HANDLES_TENSORS = re.compile(r"torch|hdc|hypervectors|memory_")
 
 each_notebook = pytest.mark.parametrize("path", find([]), ids=lambda path: path.stem)
 
@@ -78,8 +79,10 @@ def test_stored_figures_are_from_the_full_profile_and_come_with_their_numbers():
 
 @pytest.mark.slow
 @each_notebook
-def test_a_notebook_runs_alone_under_cudas_rules_and_redraws_every_stored_figure(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")))
+def test_a_notebook_runs_alone_and_redraws_every_stored_figure(path, tmp_path, monkeypatch):
+    # The stand-in is slow, and test_platforms.py holds the package to its rules.
+    if any(HANDLES_TENSORS.search(cell.source) for cell in code_cells(path)):
+        monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("stand_in")))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # other tests have the other cores, and a booster's threads would spin
     monkeypatch.chdir(tmp_path)
     (fresh,) = reproduce([path.stem], html=False)

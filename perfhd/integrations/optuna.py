@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
@@ -47,6 +48,7 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         self.seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         self.device = device
         self._advisor = Advisor(BayesHD(random_state=self.seed, device=device), self.seed, MOST_LISTED)
+        self._ended: dict[tuple[int, datetime | None], Path] = {}
         self._made = datetime.now()
         self._lock = threading.RLock()  # `optimize(n_jobs=...)` calls one sampler from several threads
 
@@ -90,17 +92,18 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
         """
         with self._lock:
             published = _published(study._storage.get_trial(trial._trial_id))
-            asked = asked_so_far([*self._others(study, trial), trial], {param_name: param_distribution})
-            given, plan = distributions.point(trial.params, asked), published
+            known = dict(chain.from_iterable(it.distributions.items() for it in self._others(study, trial)))
+            known |= trial.distributions | {param_name: param_distribution}
+            given, plan = distributions.point(trial.params, known), published
             is_misfit = param_name in plan and not distributions.holds(param_distribution, plan[param_name])
             if not plan or is_misfit:
-                offered = asked | {param_name: param_distribution}
-                plan = distributions.point(self.sample_relative(study, trial, offered), asked)
+                offered = asked_so_far([*self._others(study, trial), trial], {}) | {param_name: param_distribution}
+                plan = distributions.point(self.sample_relative(study, trial, offered), known)
             draw = self._drawing(study, trial, param_name)
             for _ in range(MOST_CLASHES):
-                paths = [_path(other, asked) for other in reversed(self._others(study, trial))]
+                paths = (self._path(other, known) for other in reversed(self._others(study, trial)))
                 alike = [path for path in paths if given.items() <= path.answers.items()]
-                node = Node(given.keys(), alike, distributions.point(_enqueued(trial), asked))
+                node = Node(given.keys(), alike, distributions.point(_enqueued(trial), known))
                 plan = steered(node, (param_name, param_distribution), {**plan, **given}, draw)
                 if plan == published:
                     break
@@ -117,6 +120,17 @@ class BayesHDSampler(optuna.samplers.BaseSampler):
             return distributions.point({name: value}, {name: distribution})[name]
 
         return draw
+
+    def _path(self, trial: FrozenTrial, known: Distributions) -> Path:
+        """That of a trial that has ended is kept, since every question of every later trial needs it."""
+        key = trial.number, trial.datetime_complete
+        if key in self._ended:
+            return self._ended[key]
+        given = distributions.point(trial.params, trial.distributions)
+        if not trial.state.is_finished():
+            return Path({**_meant(trial, known), **given}, trial.distributions, is_complete=False, is_running=True)
+        self._ended[key] = Path(given, trial.distributions, trial.state == TrialState.COMPLETE, is_running=False)
+        return self._ended[key]
 
     def _others(self, study: optuna.Study, trial: FrozenTrial) -> list[FrozenTrial]:
         """From the storage itself, since Hyperband shows a sampler only one bracket.
@@ -145,9 +159,3 @@ def _published(trial: FrozenTrial) -> Point:
 def _meant(trial: FrozenTrial, asked: Distributions) -> Point:
     """The answers that were ready for a trial, whether or not it was asked."""
     return {**_published(trial), **distributions.point(_enqueued(trial), asked)}
-
-
-def _path(trial: FrozenTrial, asked: Distributions) -> Path:
-    is_running = not trial.state.is_finished()
-    answers = {**(_meant(trial, asked) if is_running else {}), **distributions.point(trial.params, trial.distributions)}
-    return Path(answers, trial.distributions, trial.state == TrialState.COMPLETE, is_running)

@@ -145,10 +145,13 @@ class Costs:
     def _like_candidates(self, name: str, column: np.ndarray) -> np.ndarray:
         """The runs' costs, where the candidates have them. Those that are no candidates have theirs learnt."""
         assert self.candidates is not None
-        costs, own = np.full(len(self.runs.values), pd.Series(column).median()), self.models.measurements(name)
-        if MeasuredCost.can_learn(column):
-            costs = MeasuredCost(self.space, self.candidates.values, column)(self.runs).median
-        return costs if own is None else np.where(np.isnan(own), costs, own)
+        own = self.models.measurements(name)
+        own = np.full(len(self.runs.values), np.nan) if own is None else own
+        if np.isnan(own).any() and MeasuredCost.can_learn(column):
+            like = MeasuredCost(self.space, self.candidates.values, column)(self.runs).median
+        else:
+            like = pd.Series(column).median()
+        return np.where(np.isnan(own), like, own)
 
     def _remarks(self) -> tuple[str, ...]:
         """What the user should know of those costs that were neither theirs nor in the candidates."""

@@ -91,6 +91,7 @@ class Study:
         self.training: Training | None = None
         self._advisors: dict[bool, Advisor] = {}  # one for the whole space, and one for candidates
         self._carried: set[str] = set()  # the columns that answers have had beside their choices
+        self._names_targets = bool(Options.of(target=target, **options).results)
         if saving.is_table(train):
             own_space = _space_of(ranker)
             self._begin(read_training(train, target, space=space or own_space, **options))
@@ -324,8 +325,7 @@ class Study:
                 raise InputError(f"{option('goal', goal.value)} learns one target. Leave {option('against')} out.")
             return self._free_targets(limits, 1, "and ask once for each"), []
         # Two accuracies that nobody named are seldom a trade-off.
-        were_named = self.training is None or bool(self.training.said.results or self.training.declared)
-        most = MOST_OBJECTIVES if were_named else 1
+        most = MOST_OBJECTIVES if self._names_targets or self.space.declared else 1
         tasks = self._free_targets([*limits, *against], most, f"or up to {MOST_OBJECTIVES} for their Pareto front")
         lower = (str(task) for task in tasks if self.space.targets[task].minimize)
         costs = list(filter(meanings.mentions_cost, lower))[: len(tasks) - 1]

@@ -11,10 +11,10 @@ reproduce: $(READY)
 	$(BIN)/perfhd reproduce
 
 test: $(READY)
-	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto
+	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto --dist worksteal
 
 test-fast: $(READY)
-	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto -m "not slow"
+	PERFHD_OFFLINE=1 $(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from perfhd.reproduce import NOTEBOOKS, executed, find, reproduce
 
 FIGURES = NOTEBOOKS.parent / "figures"
 LITTER = re.compile(r"/(home|Users|tmp|root|work|var)/|site-packages|\d\d:\d\d:\d\d|it/s|\w+Warning| at 0x[0-9a-f]+")
-HANDLES_TENSORS = re.compile(r"torch|hdc|hypervectors|memory_")
+HANDLES_TENSORS = re.compile(r"torch\.(?!backends|get_num_threads)|hdc|hypervectors|memory_")
 
 each_notebook = pytest.mark.parametrize("path", find([]), ids=lambda path: path.stem)
 

@@ -46,7 +46,8 @@ def test_inner_products_tend_to_the_kernel_as_one_over_the_root_of_the_dimension
 
 def test_each_of_several_tasks_has_its_own_block_of_the_textbook_kernel(together, simulated):
     X = simulated.X_test[:4]
-    covariance = together._priors()[0](together._structure.tensor(together.learnt_by_group_[0].theta))
+    [prior] = together._priors(together._features(simulated.X))
+    covariance = prior(together._structure.tensor(together.learnt_by_group_[0].theta))
     features = together._features(X).float()
     joint = reference.joint_covariance(covariance, features, features).view(3, 4, 3, 4)
     for own, t in enumerate(together.task_groups_[0]):
